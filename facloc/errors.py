@@ -1,0 +1,45 @@
+"""The error that users can fix, and the wording that messages share."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the place, the cause and the fix."""
+
+
+def inert(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal or break a line."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def quoted(value: object) -> str:
+    text = inert(str(value))
+    return f"'{text if len(text) <= 40 else text[:39] + '…'}'"
+
+
+def listing(items: Sequence[str], total: int | None = None, most: int = 5) -> str:
+    """'a, b and c', or 'a, b, c and 7 more'."""
+    shown = list(items[:most])
+    hidden = (len(items) if total is None else total) - len(shown)
+    if hidden > 0:
+        shown.append(f"{hidden:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def amount(value: float) -> str:
+    """A number inside a sentence."""
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean ...?', or nothing where no known word is close."""
+    close = difflib.get_close_matches(word, list(known), n=1, cutoff=0.55)
+    return f" Did you mean {quoted(close[0])}?" if close else ""

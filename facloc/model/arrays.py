@@ -1,0 +1,28 @@
+"""Array types, and the block size that keeps work inside the processor's cache."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+BLOCK = 1 << 17
+
+
+def blocks(count: int, width: int = 1, size: int = BLOCK) -> Iterator[slice]:
+    """Slices of `count` items, so that each slice times `width` holds about `size` numbers."""
+    step = max(1, size // max(1, width))
+    for start in range(0, count, step):
+        yield slice(start, min(count, start + step))
+
+
+def smallest(values: Floats, count: int) -> Ints:
+    """Indices of the `count` smallest values, smallest first."""
+    if count >= len(values):
+        return np.argsort(values, kind="stable")
+    kept = np.flatnonzero(values <= np.partition(values, max(count, 1) - 1)[max(count, 1) - 1])
+    return kept[np.argsort(values[kept], kind="stable")[:count]]

@@ -1,0 +1,48 @@
+"""Money: what building, running and delivering cost, as present values."""
+
+import math
+from dataclasses import dataclass
+
+
+def annuity_factor(rate: float, years: int) -> float:
+    """The present value of 1 paid at the end of each year."""
+    return -math.expm1(-years * math.log1p(rate)) / rate if rate else float(years)
+
+
+@dataclass(frozen=True)
+class Costs:
+    plant_cost: float = 0.0
+    overhead: float = 0.0
+    transport_rate: float | None = None
+    trips_per_year: float = 1.0
+    years: int = 1
+    discount_rate: float = 0.0
+    budget: float = math.inf
+    loan_rate: float | None = None
+
+    @property
+    def annuity(self) -> float:
+        return annuity_factor(self.discount_rate, self.years)
+
+    @property
+    def transport_factor(self) -> float:
+        """The present value of one unit of demand × distance."""
+        return (self.transport_rate or 0.0) * self.trips_per_year * self.annuity
+
+    @property
+    def loan_factor(self) -> float:
+        """The present value of repaying one borrowed unit."""
+        return 1.0 if self.loan_rate is None else self.annuity / annuity_factor(self.loan_rate, self.years)
+
+    def loan(self, building: float) -> float:
+        return 0.0 if self.loan_rate is None else max(0.0, building - self.budget)
+
+    def financed(self, building: float) -> float:
+        """The present value of building: cash up to the budget, and instalments for the rest."""
+        return building + self.loan(building) * (self.loan_factor - 1)
+
+    def affordable(self, building: float) -> bool:
+        return self.loan_rate is not None or building <= self.budget * (1 + 1e-12)
+
+    def total(self, building: float, overhead: float, demand_distance: float) -> float:
+        return self.financed(building) + self.annuity * overhead + self.transport_factor * demand_distance

@@ -1,0 +1,1 @@
+"""Files, frames and arrays in; checked tables and problems out."""

@@ -1,0 +1,79 @@
+"""Integer programs from numpy arrays, solved by HiGHS on one thread and within a count of nodes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from facloc.model.arrays import Floats, Ints, Mask
+from facloc.solvers.effort import Work
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`values` is None where nothing was found. A `bound` of infinity proves that nothing exists."""
+
+    values: Floats | None
+    bound: float
+
+
+class Program:
+    """Minimise `costs` over variables between 0 and 1."""
+
+    def __init__(self, costs: Floats, whole: Mask) -> None:
+        self.costs, self.whole = costs, whole
+        self._entries: list[tuple[Ints, Ints, Floats]] = []
+        self._lows: list[Floats] = []
+        self._highs: list[Floats] = []
+
+    def require(
+        self, rows: Ints | int, columns: Ints, values: Floats | float, low: Floats | float, high: Floats | float
+    ) -> None:
+        """Add constraints, numbered from 0, with low <= the sum of their entries <= high."""
+        first = sum(map(len, self._lows))
+        lows, highs = np.broadcast_arrays(np.atleast_1d(low), np.atleast_1d(high))
+        all_rows, all_columns, all_values = np.broadcast_arrays(np.add(rows, first), columns, values)
+        self._entries.append((all_rows, all_columns, all_values))
+        self._lows.append(lows)
+        self._highs.append(highs)
+
+    def solve(self, work: Work, nodes: int, gap: float = 1e-9, start: Floats | None = None) -> Answer:
+        import highspy
+
+        # The solver's tolerances are absolute, so costs are brought to a usual size without rounding them.
+        typical = np.abs(self.costs[self.costs != 0])
+        middle = float(np.median(typical)) if len(typical) else 1.0
+        scale = 1.0 if 1 <= middle <= 1e4 else 2.0 ** np.round(np.log2(100 / middle))
+        solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        options = {"output_flag": False, "threads": 1, "mip_max_nodes": nodes, "mip_rel_gap": gap}
+        for name, value in (options | {"mip_feasibility_tolerance": 1e-8}).items():
+            solver.setOptionValue(name, value)
+        self._load(solver, scale)
+        if start is not None:
+            solver.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
+        solver.cbMipInterrupt.subscribe(lambda _: work.pulse())
+        solver.run()
+        info, status = solver.getInfo(), solver.getModelStatus()
+        entries = sum(len(rows) for rows, _, _ in self._entries)
+        work.add(2e6 + 3e3 * entries + 6e4 * max(info.simplex_iteration_count, 0))
+        if status == highspy.HighsModelStatus.kInfeasible:
+            return Answer(None, np.inf)
+        found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
+        values = np.array(solver.getSolution().col_value) if found else None
+        if self.whole.any():
+            bound = info.mip_dual_bound if info.mip_dual_bound < np.inf else -np.inf
+        else:
+            bound = info.objective_function_value if status == highspy.HighsModelStatus.kOptimal else -np.inf
+        return Answer(None if values is None else np.where(self.whole, values.round(), values), bound / scale)
+
+    def _load(self, solver: Any, scale: float) -> None:
+        count = len(self.costs)
+        everyone = np.arange(count, dtype=np.int32)
+        solver.addVars(count, np.zeros(count), np.ones(count))
+        solver.changeColsCost(count, everyone, self.costs * scale)
+        solver.changeColsIntegrality(count, everyone, self.whole.astype(np.uint8))
+        rows, columns, values = (np.concatenate(part) for part in zip(*self._entries, strict=True))
+        lows, highs = np.concatenate(self._lows), np.concatenate(self._highs)
+        order = np.argsort(rows, kind="stable")
+        starts = np.searchsorted(rows[order], np.arange(len(lows))).astype(np.int32)
+        solver.addRows(len(lows), lows, highs, len(order), starts, columns[order].astype(np.int32), values[order])

@@ -1,0 +1,130 @@
+"""Prices that ration capacity: the dual of the assignment problem for a given set of open places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facloc.model.arrays import Floats
+from facloc.solvers.effort import Work
+from facloc.solvers.network import Network
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """How good a set of open places is if sites may be split.
+
+    `prices` has one entry per place, then one for demand beyond the service distance.
+    """
+
+    breach: float
+    cost: float
+    prices: Floats
+
+    def beats(self, other: "Appraisal", margin: float = 1e-9) -> bool:
+        if abs(self.breach - other.breach) > 1e-13:
+            return self.breach < other.breach
+        return self.cost < other.cost - margin * abs(other.cost)
+
+
+def appraise(
+    network: Network, work: Work, start: Floats | None = None, bar: float = np.inf, softness: float = 0.01
+) -> Appraisal:
+    """Appraise the network with every place open. It stops early once the cost is sure to exceed `bar`."""
+    work.add(60_000 + 8 * network.distance.size)
+    nearest = network.distance.min(axis=0)
+    uncovered = float(network.demand @ network.uncovered.all(axis=0)) if network.serviced else 0.0
+    breach = network.breach(uncovered, network.capacity.sum(), network.building.sum())
+    breach = breach + network.overshoot(nearest).sum()
+    opening = network.opening.sum()
+    prices = np.zeros(len(network) + 1)
+    if not network.capacitated:
+        return Appraisal(float(breach), float(network.unit_cost.min(axis=0) @ network.demand + opening), prices)
+    market = _Market(network, work)
+    if start is None:
+        prices = market.clear(prices, 10 * softness, bar - opening)[0]
+    prices, cost = market.clear(prices if start is None else start, softness, bar - opening)
+    return Appraisal(float(breach), cost + opening, prices)
+
+
+def priced(network: Network, prices: Floats) -> Floats:
+    """What a unit of demand pays on each route."""
+    paid = _route_costs(network) + prices[:-1, None]
+    return paid + prices[-1] * network.uncovered if prices[-1] else paid
+
+
+def _route_costs(network: Network) -> Floats:
+    if network.allowed.all():
+        return network.unit_cost
+    # A site out of everyone's range is already counted as a breach, and may use any route.
+    barred = ~network.allowed & network.allowed.any(axis=0)
+    return network.unit_cost + barred * _highest_price(network)
+
+
+def _highest_price(network: Network) -> float:
+    return 20 * float(network.unit_cost.max()) or 1.0
+
+
+class _Market:
+    """Damped Newton ascent on the dual, with each site's choice softened so that it has a curvature."""
+
+    def __init__(self, network: Network, work: Work) -> None:
+        self.work = work
+        self.demand = network.demand
+        self.total = float(self.demand.sum())
+        self.routes = _route_costs(network)
+        self.uncovered = network.uncovered.astype(float) if network.serviced else None
+        self.limits = np.minimum(np.append(network.capacity, network.uncovered_limit), 2 * self.total)
+        self.highest = _highest_price(network)
+        sample = slice(None, None, max(1, len(self.demand) // 500))
+        steps = np.diff(np.sort(network.unit_cost[:, sample], axis=0)[:2], axis=0).sum(axis=0)
+        typical_step = steps @ self.demand[sample] / (self.demand[sample].sum() or 1.0)
+        self.scale = max(float(typical_step), 1e-9 * self.highest)
+
+    def clear(self, prices: Floats, softness: float, bar: float) -> tuple[Floats, float]:
+        """Prices at which no limit is exceeded, and the lower bound on cost that they prove."""
+        temperature = softness * self.scale
+        prices = np.minimum(prices, self.highest)
+        smooth, bound, shares = self._demand_at(prices, temperature)
+        excess, curvature = self._slopes(shares, temperature)
+        damping = 0.1 * self.total / len(prices) / self.scale
+        for _ in range(60):
+            free = np.where(excess > 0, prices < self.highest, prices > 0)
+            if bound > bar or np.abs(excess[free]).sum() < 0.05 * softness * self.total:
+                break
+            trial = prices.copy()
+            trial[free] += np.linalg.solve(curvature[free][:, free] + damping * np.eye(free.sum()), excess[free])
+            trial = np.clip(trial, 0, self.highest)
+            trial_smooth, trial_bound, shares = self._demand_at(trial, temperature)
+            if trial_smooth > smooth:
+                prices, smooth, bound = trial, trial_smooth, trial_bound
+                excess, curvature = self._slopes(shares, temperature)
+                damping = max(damping / 5, 1e-9 * self.total / self.highest)
+            else:
+                damping *= 10
+        return prices, bound
+
+    def _demand_at(self, prices: Floats, temperature: float) -> tuple[float, float, Floats]:
+        """The softened and the true value of the dual, and each site's shares among the places."""
+        self.work.add(70_000 + 5 * self.routes.size)
+        paid = self.routes + prices[:-1, None]
+        if self.uncovered is not None and prices[-1]:
+            paid += prices[-1] * self.uncovered
+        least = paid.min(axis=0)
+        paid -= least
+        paid *= -1 / temperature
+        shares = np.exp(np.maximum(paid, -60, out=paid), out=paid)
+        spread = shares.sum(axis=0)
+        shares /= spread
+        bound = float(least @ self.demand - prices @ self.limits)
+        return bound - temperature * float(np.log(spread) @ self.demand), bound, shares
+
+    def _slopes(self, shares: Floats, temperature: float) -> tuple[Floats, Floats]:
+        """The use of each limit beyond its size, and how fast that falls as prices rise."""
+        beyond = np.zeros_like(shares[:1]) if self.uncovered is None else shares * self.uncovered
+        uses = np.vstack([shares, beyond.sum(axis=0)])
+        used = uses @ self.demand
+        curvature = np.diag(used) - (uses * self.demand) @ uses.T
+        both = beyond @ self.demand
+        curvature[:-1, -1] += both
+        curvature[-1, :-1] += both
+        return used - self.limits, curvature / temperature

@@ -1,0 +1,125 @@
+"""The global search: a small population of placements that breathe, cross and compete."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from facloc.model.arrays import Floats, smallest
+from facloc.model.geometry import squared_norm
+from facloc.solvers.cloud import Cloud
+from facloc.solvers.effort import Work, round_cost
+from facloc.solvers.moves import grow, scatter, shrink, splice
+from facloc.solvers.settle import settle
+
+_SAME = 2e-6  # Costs this close belong to the same placement.
+_ROUNDS_PER_MEMBER = 350  # What a member needs to mature; it sizes the population to the budget.
+_LARGEST_POPULATION = 24
+_REGION = 24  # Centres re-solved together when there are too many to search at once.
+
+
+@dataclass(frozen=True)
+class Population:
+    """Placements, (dimensions, members, k), cheapest first."""
+
+    centres: Floats
+    costs: Floats
+
+    @classmethod
+    def of(cls, centres: Floats, costs: Floats, size: int) -> Self:
+        """The `size` cheapest, with one of each set of equals."""
+        order = np.argsort(costs, kind="stable")
+        distinct = np.diff(costs[order], prepend=-np.inf) > _SAME * costs[order]
+        kept = order[distinct][:size]
+        return cls(centres[:, kept], costs[kept])
+
+    def best(self, size: int) -> Self:
+        return self.of(self.centres, self.costs, size)
+
+    def joined(self, other: Self, size: int) -> Self:
+        centres = np.concatenate([self.centres, other.centres], axis=1)
+        return self.of(centres, np.append(self.costs, other.costs), size)
+
+
+def search(cloud: Cloud, fixed: Floats, k: int, work: Work, budget: float) -> Population:
+    """Good placements of k centres that start with the `fixed` ones.
+
+    Populations are bred afresh until independent runs agree on the best or the budget is spent.
+    """
+    pinned = fixed.shape[1]
+    limit = work.spent + budget
+    size = _population_size(cloud, k, budget)
+    starts = grow(cloud, np.repeat(fixed[:, None], size, axis=1), k - pinned, work, trials=3)
+    cloud = cloud.quickest(float(cloud.total(cloud.assign(starts[:, :1])[1])[0]))
+    if size == 1 and k - pinned > 3 * _REGION:
+        elite = _breed(cloud, starts, pinned, size, work, limit - budget / 2, patience=8)
+        return _by_regions(cloud, elite, pinned, work, limit)
+    elite = _breed(cloud, starts, pinned, size, work, limit)
+    agreed = 0
+    while work.spent < limit and agreed < work.by_effort(0, 1, 8):
+        starts = grow(cloud, np.repeat(fixed[:, None], size, axis=1), k - pinned, work, trials=3)
+        rival = _breed(cloud, starts, pinned, size, work, limit)
+        if abs(rival.costs[0] - elite.costs[0]) <= 5 * _SAME * elite.costs[0]:
+            agreed += 1
+        else:
+            agreed = agreed if elite.costs[0] < rival.costs[0] else 0
+            both = elite.best(size // 2 + 1).joined(rival.best(size // 2 + 1), size + 1)
+            rival = _breed(cloud, both.centres, pinned, size, work, limit)
+        elite = elite.joined(rival, size)
+    return elite
+
+
+def _population_size(cloud: Cloud, k: int, budget: float) -> int:
+    affordable = budget / round_cost(cloud, k) / min(_ROUNDS_PER_MEMBER, 60 + 10 * k)
+    return int(np.clip(affordable, 1, _LARGEST_POPULATION))
+
+
+def _breed(
+    cloud: Cloud, starts: Floats, pinned: int, size: int, work: Work, limit: float, patience: float = 0
+) -> Population:
+    """Breed from `starts` until the best stops improving or `limit` work is spent."""
+    rng = work.rng
+    population = Population.of(*settle(cloud, starts, pinned, work, 30, 1e-3), size)
+    free = starts.shape[2] - pinned
+    patience = patience or (3 + free / 3) * max(1, 8 / size)
+    generation = stalled = 0
+    while work.spent < limit and stalled < patience:
+        generation += 1
+        members = len(population.costs)
+        mothers = rng.permutation(size) % members
+        children = population.centres[:, mothers]
+        if members > 1 and free > 1 and generation > 3 and rng.random() < 0.65:
+            fathers = (mothers + rng.integers(1, members, size)) % members
+            children = splice(cloud, children, population.centres[:, fathers], pinned, rng)
+        else:
+            count = int(rng.integers(1, max(1, free // 5) + 1))
+            children = settle(cloud, scatter(cloud, children, count, work), pinned, work, 2, 0)[0]
+            children = shrink(cloud, children, count, pinned, work)
+        bar = population.costs[-1] if members >= size else np.inf
+        litter = Population(*settle(cloud, children, pinned, work, 60, 1e-4, bar))
+        stalled = 0 if litter.costs.min() < population.costs[0] * (1 - _SAME) else stalled + 1
+        population = population.joined(litter, size)
+    return population
+
+
+def _by_regions(cloud: Cloud, elite: Population, pinned: int, work: Work, limit: float) -> Population:
+    """Re-solve one neighbourhood of centres at a time (after Taillard's POPMUSIC)."""
+    centres = elite.centres[:, 0].copy()
+    k = centres.shape[1]
+    share = max((limit - work.spent) / (4 * k / _REGION), 1e7)
+    visits = np.where(np.arange(k) < pinned, np.inf, work.rng.random(k))
+    labels = cloud.assign(centres[:, None])[0][0]
+    while work.spent < limit:
+        work.add(5 * len(cloud))
+        region = np.sort(smallest(squared_norm(centres - centres[:, visits.argmin(), None]), _REGION))
+        visits[region] += 1
+        rows = np.flatnonzero(np.isin(labels, region))
+        if len(rows) <= _REGION:
+            continue
+        local = cloud.subset(rows)
+        size = _population_size(local, _REGION, share)
+        held = int((region < pinned).sum())
+        found = _breed(local, centres[:, None, region], held, size, work, work.spent + share)
+        centres[:, region] = found.centres[:, 0]
+        labels[rows] = region[local.assign(found.centres[:, :1])[0][0]]
+    return Population(*settle(cloud, centres[:, None], pinned, work, 20, 1e-4))
