@@ -83,6 +83,10 @@ class Geometry(ABC):
         """Two perpendicular unit directions along the ground at each point."""
 
     @abstractmethod
+    def travel(self, points: Floats, directions: Floats, distance: float) -> Floats:
+        """Where one arrives after this distance in each unit direction along the ground."""
+
+    @abstractmethod
     def crossings(self, first: Floats, second: Floats, chord_a: float, chord_b: float) -> Floats:
         """Both points where each pair of circles meets; circles that do not meet give a point between."""
 
@@ -140,6 +144,9 @@ class Plane(Geometry):
     def frame(self, points: Floats) -> tuple[Floats, Floats]:
         one, zero = np.ones_like(points[0]), np.zeros_like(points[0])
         return np.stack([one, zero]), np.stack([zero, one])
+
+    def travel(self, points: Floats, directions: Floats, distance: float) -> Floats:
+        return points + directions * (distance / self.scale)
 
     def crossings(self, first: Floats, second: Floats, chord_a: float, chord_b: float) -> Floats:
         gap = second - first
@@ -205,6 +212,10 @@ class Sphere(Geometry):
 
     def frame(self, points: Floats) -> tuple[Floats, Floats]:
         return _north_and_east(np.radians(self.coordinates(points)))
+
+    def travel(self, points: Floats, directions: Floats, distance: float) -> Floats:
+        angle = min(distance / self.scale, np.pi)
+        return points * np.cos(angle) + directions * np.sin(angle)
 
     def crossings(self, first: Floats, second: Floats, chord_a: float, chord_b: float) -> Floats:
         gap, middle = second - first, self.project(first + second)

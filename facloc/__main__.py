@@ -1,0 +1,3 @@
+from facloc.cli import run
+
+run()

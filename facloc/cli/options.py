@@ -1,0 +1,85 @@
+"""Flags made from the settings schema, and the flags that commands share."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from facloc.settings import Given, Schema
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+FILE = click.Path(path_type=Path, allow_dash=True, readable=False)
+_COUNT = re.compile(r"[\d,–-]*\d[\d,–-]*|auto", re.IGNORECASE)
+_GROUPS = ("Study", "Network", "Money", "Output", "Reading", "Search")
+
+
+class Flag(click.Option):
+    def __init__(self, *arguments: Any, group: str = "Output", **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.group = group
+
+
+class Command(click.Command):
+    """Lets -k take several counts, and lists flags under headings."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rewritten: list[str] = []
+        counting = False
+        for before, word in zip(["", *args], args, strict=False):
+            if counting and _COUNT.fullmatch(word):
+                rewritten.append("-k")
+            else:
+                counting = before in ("-k", "--k") or bool(re.match(r"-k\d|--k=", word))
+            rewritten.append(word)
+        return super().parse_args(ctx, rewritten)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for group in _GROUPS:
+            flags = [flag for flag in self.get_params(ctx) if getattr(flag, "group", "Output") == group]
+            records = [record for flag in flags if isinstance(flag, click.Option) and (record := flag.get_help_record(ctx))]
+            if records:
+                with formatter.section(group):
+                    formatter.write_dl(records)
+
+
+def flag(*names: str, **keywords: Any) -> Callable[[Function], Function]:
+    return click.option(*names, cls=Flag, **keywords)
+
+
+def setting_flags(schema: type[Schema], without: Collection[str] = ()) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for name, key in reversed(schema.keys().items()):
+            if name in without:
+                continue
+            long, about = "--" + name.replace("_", "-"), key.metadata
+            meaning = about["help"] + (f" Default: {key.default}.".replace(".0.", ".") if key.default else "")
+            shared = {"group": about["group"], "help": meaning}
+            if not about["shape"]:
+                function = flag(f"{long}/--no-{long[2:]}", default=None, **shared)(function)
+            else:
+                names = ("-k", long) if name == "k" else (long,)
+                function = flag(*names, metavar=about["shape"], multiple=name in ("k", "columns"), **shared)(function)
+        return function
+
+    return decorate
+
+
+def output_flags(formats: Sequence[str]) -> Callable[[Function], Function]:
+    choice = flag("--format", "format_name", type=click.Choice(formats, case_sensitive=False), help="Default: table.")
+    output = flag("-o", "--output", type=FILE, metavar="FILE", help="Write here, in the format of the extension.")
+    return lambda function: choice(output(function))
+
+
+scenario_flag = flag("-s", "--scenario", type=FILE, metavar="FILE", group="Study", help="A YAML file of settings; flags win.")
+plot_flag = flag("--plot", type=FILE, metavar="FILE", help="Draw to a .png, .svg or .pdf file.")
+fail_if_flag = flag("--fail-if", multiple=True, metavar="CHECK", help="Exit 4 if this holds, such as 'avg_distance > 250'.")
+
+
+def given_flags(flags: dict[str, Any]) -> dict[str, Given]:
+    return {
+        name: Given(value, "-k" if name == "k" else "--" + name.replace("_", "-"))
+        for name, value in flags.items()
+        if value is not None and value != ()
+    }

@@ -1,0 +1,161 @@
+"""Where output goes. Files are checked before the work, and appear whole or not at all."""
+
+import contextlib
+import io
+import os
+import shutil
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any, Self
+
+import click
+
+from facloc.errors import InputError, inert, listing
+from facloc.read.files import STDIN
+from facloc.render.data import as_json, frame_of, write_frames
+from facloc.render.page import Page
+from facloc.render.text import as_markdown, as_plain
+
+Writer = Callable[[IO[bytes]], object]
+STDOUT = STDIN
+_FORMATS = {".txt": "table", ".csv": "csv", ".tsv": "csv", ".json": "json", ".md": "markdown", ".geojson": "geojson"}
+_TABLES = (".csv", ".tsv", ".txt", ".json", ".parquet", "")
+_SUFFIXES = {
+    "--plot": (".png", ".svg", ".pdf"),
+    "--report": (".html", ".htm"),
+    **dict.fromkeys(("--assignments", "--facilities", "--labels"), _TABLES),
+}
+
+
+class Outputs:
+    """The main output and the side files of one command, by flag."""
+
+    def __init__(self, output: Path | None, format_name: str | None, formats: Collection[str], **sides: Path | None):
+        self.paths = {f"--{name}": path for name, path in sides.items() if path is not None}
+        for flag, path in self.paths.items():
+            if path.suffix.lower() not in _SUFFIXES[flag] and (flag, path) != ("--report", STDOUT):
+                raise InputError(f"{flag} {path}: use a name that ends in {_either(filter(None, _SUFFIXES[flag]))}.")
+        piped = [flag for flag, path in self.paths.items() if path == STDOUT]
+        if len(piped) + (output == STDOUT) > 1:
+            raise InputError("only one output can go to standard output ('-'); name files for the others.")
+        if output is not None or not piped:
+            self.paths["-o"] = output or STDOUT
+        suffix = ".txt" if output in (None, STDOUT) else self.suffix("-o")
+        self.format = format_name or _FORMATS.get(suffix, "")
+        if self.format not in formats:
+            known = _either(suffix for suffix, name in _FORMATS.items() if name in formats)
+            raise InputError(f"-o {output}: use a name that ends in {known}, or add --format.")
+
+    def __contains__(self, flag: str) -> bool:
+        return flag in self.paths
+
+    def suffix(self, flag: str) -> str:
+        return self.paths[flag].suffix.lower()
+
+    def check(self, inputs: Iterable[Path | None]) -> Self:
+        """Refuse a file that is an input, is named twice or cannot be written."""
+        taken = [path for path in inputs if path not in (None, STDIN)]
+        named: list[Path] = []
+        for flag, path in self.paths.items():
+            with _reported(flag, path):
+                if _is_stream(path):
+                    continue
+                if any(source and _same_file(path, source) for source in taken) or _is_standard_input(path):
+                    raise InputError(f"{flag} {path}: that is an input, and would be overwritten; choose another name.")
+                if any(_same_file(path, other) for other in named):
+                    raise InputError(f"{flag} {path}: another output has the same name; choose another.")
+                named.append(path)
+                if path.exists():
+                    path.open("r+b").close()
+                _draft_for(path).touch()
+                _draft_for(path).unlink()
+        return self
+
+    def main(self, page: Callable[[], Page], document: Callable[[], dict[str, Any]], rows: Callable[[], Any]) -> Writer:
+        def write(file: IO[bytes]) -> None:
+            if self.format == "csv":
+                write_frames([frame_of(rows())], file, ".tsv" if self.suffix("-o") == ".tsv" else ".csv")
+            elif self.format == "json":
+                file.write(as_json(document()).encode())
+            elif self.format == "markdown":
+                file.write(as_markdown(page()).encode())
+            elif self.paths["-o"] == STDOUT and sys.stdout.isatty():
+                from facloc.render.terminal import for_terminal
+
+                click.echo(for_terminal(page()).encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), nl=False)
+            else:
+                file.write(as_plain(page()).encode())
+
+        return write
+
+    def write(self, writers: Mapping[str, Writer]) -> None:
+        """Write every file beside its place, move them all in, and only then print."""
+        files = {flag: path for flag, path in self.paths.items() if not _is_stream(path)}
+        try:
+            for flag, path in files.items():
+                with _reported(flag, path), _draft_for(path).open("wb") as file:
+                    writers[flag](file)
+            for flag, path in files.items():
+                with _reported(flag, path):
+                    if path.exists():
+                        shutil.copymode(path, _draft_for(path))
+                    _draft_for(path).replace(path.resolve())
+        finally:
+            for path in files.values():
+                _draft_for(path).unlink(missing_ok=True)
+        for flag, path in self.paths.items():
+            if flag not in files:
+                _stream(flag, path, writers[flag])
+
+
+def _stream(flag: str, path: Path, writer: Writer) -> None:
+    try:
+        with _reported(flag, path), contextlib.nullcontext(sys.stdout.buffer) if path == STDOUT else path.open("wb") as file:
+            writer(file)
+            file.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. The exit status must still tell of any failed check.
+        with contextlib.suppress(io.UnsupportedOperation):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextlib.contextmanager
+def _reported(flag: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # polars reports a closed pipe only in words.
+        if isinstance(error, BrokenPipeError) or "Broken pipe" in str(error):
+            raise BrokenPipeError from None
+        cause = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
+        raise InputError(f"{flag} {path}: cannot be written ({cause}); choose another place.") from None
+
+
+def _either(suffixes: Iterable[str]) -> str:
+    return listing(list(suffixes), most=9).replace(" and ", " or ")
+
+
+def _is_stream(path: Path) -> bool:
+    return path == STDOUT or path.is_char_device() or path.is_fifo() or str(path).startswith("/dev/std")
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    return first.resolve() == second.resolve() or (first.exists() and second.exists() and first.samefile(second))
+
+
+def _is_standard_input(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(0))
+    except OSError:
+        return False
+
+
+def _draft_for(path: Path) -> Path:
+    target = path.resolve()
+    return target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
+
+
+def tell(lines: Iterable[str], prefix: str = "") -> None:
+    for line in lines:
+        click.echo(prefix + inert(line), err=True)

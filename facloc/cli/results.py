@@ -1,0 +1,103 @@
+"""What `solve` and `evaluate` share: their output flags, files and exit status."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from facloc.cli.options import FILE, Function, fail_if_flag, flag, given_flags, output_flags, plot_flag
+from facloc.cli.outputs import Outputs, tell
+from facloc.cli.progress import progress_bar
+from facloc.errors import InputError
+from facloc.read.study import gather_settings, input_paths
+from facloc.render import data
+from facloc.render.result_page import reasons, result_page
+from facloc.settings import Settings
+from facloc.study.result import Result
+from facloc.study.runner import Progress
+
+FORMATS = ("table", "csv", "json", "markdown", "geojson")
+_SIDES = ("assignments", "facilities", "plot", "report")
+
+
+def result_flags(function: Function) -> Function:
+    decorators: list[Callable[[Function], Function]] = [
+        output_flags(FORMATS),
+        flag("--assignments", type=FILE, metavar="FILE", help="Write k,id,facility,distance,demand for each site."),
+        flag("--facilities", type=FILE, metavar="FILE", help="Write a row for each facility."),
+        plot_flag,
+        flag("--report", type=FILE, metavar="FILE", help="Write one self-contained .html page."),
+        fail_if_flag,
+    ]
+    for decorate in reversed(decorators):
+        function = decorate(function)
+    return function
+
+
+def settings_from(sites: Path | None, scenario: Path | None, flags: dict[str, Any]) -> Settings:
+    if sites is not None and flags.get("sites"):
+        raise InputError("the sites are given twice; drop --sites or the file name.")
+    if sites is not None and scenario is None and sites.suffix.lower() in (".yaml", ".yml"):
+        sites, scenario = None, sites
+    return gather_settings(sites, scenario, given_flags(flags))
+
+
+def run_study(
+    study: Callable[[Settings, Progress | None], Result], flags: dict[str, Any], more_inputs: Sequence[Path] = ()
+) -> int:
+    sides = {name: flags.pop(name) for name in _SIDES}
+    outputs = Outputs(flags.pop("output"), flags.pop("format_name"), FORMATS, **sides)
+    checks = []
+    if flags["fail_if"]:
+        from facloc.study.checks import Check
+
+        checks = [Check.parse(text, comparing=False) for text in flags["fail_if"]]
+    del flags["fail_if"]
+    sites, scenario = flags.pop("file"), flags.pop("scenario")
+    settings = settings_from(sites, scenario, flags)
+    outputs.check([sites, scenario, *input_paths(settings), *more_inputs])
+    with progress_bar() as progress:
+        result = study(settings, progress)
+    feasible = any(option.feasible for option in result.asked)
+    tripped = [line for check in checks for line in check.tripped(result)] if feasible else []
+    tell(result.notes, "Note: ")
+    _write(result, outputs)
+    if not feasible:
+        tell(["No option is feasible.", *(line.text for line in reasons(result))])
+        return 3
+    tell(tripped)
+    return 4 if tripped else 0
+
+
+def _write(result: Result, outputs: Outputs) -> None:
+    def assignments() -> Iterator[pl.DataFrame]:
+        for option in data.written_options(result):
+            plan = {name: pl.lit(value) for name, value in data.plan_name(result, option).items()}
+            yield result.assignments(option).with_columns(**plan)
+        if not data.written_options(result):
+            yield data.frame_of([], ("k", "id", "facility", "distance", "demand"))
+
+    def plot(file: IO[bytes]) -> None:
+        from facloc.render.plots import plot_result, save
+
+        save(plot_result(result), file, outputs.suffix("--plot"))
+
+    def report(file: IO[bytes]) -> None:
+        from facloc.render.report import as_html
+
+        file.write(as_html(result).encode())
+
+    def facilities(file: IO[bytes]) -> None:
+        data.write_frames([data.frame_of(data.facility_rows(result), ("k", "id"))], file, outputs.suffix("--facilities"))
+
+    main = outputs.main(lambda: result_page(result), result.to_dict, lambda: data.option_rows(result))
+    outputs.write(
+        {
+            "-o": (lambda file: file.write(data.as_geojson(result).encode())) if outputs.format == "geojson" else main,
+            "--assignments": lambda file: data.write_frames(assignments(), file, outputs.suffix("--assignments")),
+            "--facilities": facilities,
+            "--plot": plot,
+            "--report": report,
+        }
+    )

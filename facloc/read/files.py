@@ -1,0 +1,58 @@
+"""Bytes from a path or standard input, and text from bytes."""
+
+import gzip
+import io
+import sys
+import zlib
+from pathlib import Path
+
+from facloc.errors import InputError, inert, suggestion
+
+STDIN = Path("-")
+LARGEST_FILE = 2 << 30
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_CODE_PAGES = ("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030")
+
+
+def label_of(path: Path) -> str:
+    return "standard input" if path == STDIN else inert(str(path))
+
+
+def read_bytes(path: Path, limit: int = LARGEST_FILE) -> bytes:
+    """The file's content, unpacked if it is gzip."""
+    label = label_of(path)
+    too_large = InputError(f"{label}: larger than the limit of {limit >> 20:,} MB; split it or move data out of it.")
+    try:
+        if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
+            raise InputError("nothing is piped into standard input; name a file instead of '-'.")
+        if path != STDIN and path.stat().st_size > limit:
+            raise too_large
+        with sys.stdin.buffer if path == STDIN else path.open("rb") as file:
+            data = file.read(limit + 1)
+        if data.startswith(b"\x1f\x8b"):
+            if int.from_bytes(data[-4:], "little") in range(limit + 1, 1100 * len(data)):
+                raise too_large
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+    except FileNotFoundError:
+        beside = (entry.name for entry in path.parent.glob("*.*"))
+        raise InputError(f"{label}: no such file.{suggestion(path.name, beside) or ' Check the path.'}") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{label}: the gzip data is damaged or cut short; export it again.") from None
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"{label}: cannot be read ({getattr(error, 'strerror', None) or error}).") from None
+    if len(data) > limit:
+        raise too_large
+    return data
+
+
+def decode(data: bytes, label: str, encoding: str | None) -> str:
+    import chardet
+
+    known = _ENCODINGS + _CODE_PAGES
+    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=known)["encoding"] or "utf-8"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise InputError(f"{label}: not {encoding} text. Save it as UTF-8, or name its --encoding.") from None

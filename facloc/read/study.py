@@ -1,0 +1,134 @@
+"""From settings to a stated problem. A setting that could have no effect is refused here."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facloc import values
+from facloc.errors import InputError, quoted
+from facloc.model.costs import Costs
+from facloc.model.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
+from facloc.model.objectives import DISTANCE, KMEANS, OBJECTIVES
+from facloc.model.problem import Places, Problem, Rules, places_at
+from facloc.read.files import STDIN
+from facloc.read.matrix import read_matrix
+from facloc.read.places import PlaceReader
+from facloc.read.sites import read_sites
+from facloc.settings import Settings, keywords
+from facloc.values import Percent
+
+_NEEDS = {
+    "service_share": "service_distance",
+    "loan_rate": "budget",
+    "matrix_site": "distances",
+    "matrix_facility": "distances",
+    "matrix_distance": "distances",
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    problem: Problem
+    settings: Settings
+    reader: PlaceReader
+    notes: list[str]
+
+
+def gather_settings(sites: Any, scenario: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Settings:
+    """The scenario's settings, overridden by the others."""
+    merged = {}
+    if scenario is not None:
+        from facloc.read.scenario import read_scenario
+
+        merged = read_scenario(values.source(scenario))
+    settings = Settings.parse(merged | keywords({**given, **({} if sites is None else {"sites": sites})}))
+    if [*input_paths(settings), scenario and Path(scenario)].count(STDIN) > 1:
+        raise InputError("only one input can come from standard input ('-'); save the others as files.")
+    return settings
+
+
+def input_paths(settings: Settings) -> list[Path]:
+    sources = (settings.sites, settings.existing, settings.candidates, settings.distances)
+    return [source for source in sources if isinstance(source, Path)]
+
+
+def read_study(settings: Settings) -> Study:
+    _check_combination(settings)
+    site_table = read_sites(settings)
+    sites = site_table.sites
+    capacity = settings.capacity
+    rules = Rules(
+        capacity.fraction * sites.total_demand if isinstance(capacity, Percent) else capacity or np.inf,
+        settings.split,
+        settings.max_distance or np.inf,
+        settings.service_distance or np.inf,
+        settings.service_share or 0.0,
+    )
+    costs = Costs(
+        settings.plant_cost,
+        settings.overhead,
+        settings.transport_rate,
+        settings.trips_per_year,
+        settings.years,
+        settings.discount_rate,
+        np.inf if settings.budget is None else settings.budget,
+        settings.loan_rate,
+    )
+    matrix = None if settings.distances is None else read_matrix(settings, sites)
+    reader = PlaceReader(settings, site_table, matrix, costs, rules)
+    existing = places_at(np.empty((2, 0)), costs, rules)
+    if settings.existing is not None and not (isinstance(settings.existing, list) and not settings.existing):
+        existing = reader.one_group(settings.existing, "existing", "E")
+        existing = replace(existing, plant_cost=np.zeros(len(existing)))
+    candidates = reader.candidates()
+    if candidates is not None:
+        candidates = _not_yet_open(candidates, existing)
+    by_distance = candidates is not None or costs.transport_rate is not None
+    objective = OBJECTIVES[settings.objective] if settings.objective else DISTANCE if by_distance else KMEANS
+    geometry, units = _geometry(settings, site_table.globe)
+    problem = Problem(sites, geometry, objective, existing, candidates, rules, costs, units)
+    if settings.split and not problem.capacitated:
+        raise settings.error("split", "has no effect without a capacity; add one, or remove split.")
+    notes = list(site_table.notes)
+    if problem.has_own_costs and not problem.minimises_total_cost:
+        notes.append(
+            "The candidates' own costs are reported, but only steer the choice with a transport_rate and objective distance."
+        )
+    return Study(problem, settings, reader, notes)
+
+
+def _check_combination(settings: Settings) -> None:
+    for key, needed in _NEEDS.items():
+        if getattr(settings, key) is not None and getattr(settings, needed) is None:
+            raise settings.error(key, f"has no meaning without {needed}; set that too, or remove it.")
+    if settings.objective == "coverage" and settings.service_distance is None:
+        raise settings.error("objective", "coverage needs a service_distance to cover demand within; set one.")
+    if settings.distances is not None and settings.circuity != 1:
+        raise settings.error("circuity", "applies to straight lines, not to your own distances; remove it.")
+
+
+def _geometry(settings: Settings, globe: bool) -> tuple[Geometry, str | None]:
+    if not globe:
+        return Plane(settings.circuity), settings.units
+    if settings.distances is not None:
+        return Sphere(), settings.units
+    units = settings.units or "km"
+    if units not in EARTH_RADIUS:
+        raise settings.error("units", f"{quoted(units)} is not known for latitude and longitude; use km or mi.")
+    return Sphere(EARTH_RADIUS[units] * settings.circuity), units
+
+
+def _not_yet_open(candidates: Places, existing: Places) -> Places:
+    """The candidates, numbered, without those that are existing facilities already."""
+    is_open = np.zeros(len(candidates), bool)
+    for index, name in enumerate(existing.ids):
+        same = candidates.ids == name
+        if candidates.distances is None and candidates.coordinates is not None and existing.coordinates is not None:
+            same &= (candidates.coordinates == existing.coordinates[:, index, None]).all(axis=0)
+        is_open |= same
+    kept = candidates[~is_open] if is_open.any() else candidates
+    return replace(kept, rows=np.arange(len(kept)))

@@ -1,0 +1,79 @@
+"""Formats for programs: JSON, GeoJSON and flat tables."""
+
+import json
+from collections.abc import Iterable
+from typing import IO, Any
+
+import polars as pl
+
+from facloc.errors import InputError, inert
+from facloc.study.result import OPTION_COLUMNS, Option, Result
+
+_FORMULA = r"^[=+@-]"
+_CONTROLS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0))]
+
+
+def as_json(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+
+
+def as_geojson(result: Result) -> str:
+    features = []
+    for row in facility_rows(result):
+        position = [row["lon"], row["lat"]] if "lat" in row else [row["x"], row["y"]]
+        if None in position:
+            raise InputError("GeoJSON needs coordinates for the facilities; add them to the candidates, or use JSON.")
+        features.append({"type": "Feature", "geometry": {"type": "Point", "coordinates": position}, "properties": row})
+    about = {"objective": result.objective, "units": result.units, "columns": result.columns}
+    return as_json({"type": "FeatureCollection", "facloc": about, "features": features})
+
+
+def option_rows(result: Result) -> list[dict[str, Any]]:
+    shared = {"objective": result.objective, "units": result.units}
+    return [
+        {name: getattr(option, name) for name in OPTION_COLUMNS} | {"recommended": option is result.recommended} | shared
+        for option in result.options
+    ]
+
+
+def written_options(result: Result) -> list[Option]:
+    return [option for option in result.asked if option.facilities]
+
+
+def facility_rows(result: Result) -> list[dict[str, Any]]:
+    return [
+        {"k": option.k, **facility.to_dict(), **plan_name(result, option)}
+        for option in written_options(result)
+        for facility in option.facilities
+    ]
+
+
+def plan_name(result: Result, option: Option) -> dict[str, str | None]:
+    """Evaluated plans can share a k, so their rows also carry the plan's name."""
+    return {"plan": option.name} if any(other.name not in (None, "today") for other in result.options) else {}
+
+
+def frame_of(rows: list[dict[str, Any]], columns: Iterable[str] = ()) -> pl.DataFrame:
+    return pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema=list(columns))
+
+
+def defused(cells: pl.Series) -> pl.Series:
+    """Text that a spreadsheet will not run and a terminal will not obey. Negative numbers stay as they are."""
+    if cells.dtype != pl.String or not cells.str.contains(rf"{_FORMULA}|\p{{Cc}}").any():
+        return cells
+    cells = cells.str.replace_many(_CONTROLS, [inert(control) for control in _CONTROLS])
+    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(r"^[-+][\d.,]+([eE][-+]?\d+)?$")
+    return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
+
+
+def write_frames(frames: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
+    """Write frames of one shape as one table. Text formats stream, a frame at a time."""
+    if suffix == ".parquet":
+        pl.concat(frames).write_parquet(file)
+    elif suffix == ".json":
+        pl.concat(frames).write_json(file)
+    else:
+        for position, frame in enumerate(frames):
+            names = defused(pl.Series(frame.columns))
+            safe = pl.DataFrame([defused(cells).alias(name) for cells, name in zip(frame, names, strict=True)])
+            safe.write_csv(file, include_header=not position, separator="\t" if suffix == ".tsv" else ",")

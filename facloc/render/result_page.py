@@ -1,0 +1,202 @@
+"""The page for `solve` and `evaluate`. Each column is defined here once, for every readable format."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from facloc.errors import amount, counted
+from facloc.model.objectives import OBJECTIVES
+from facloc.render.page import Grid, Line, Page, aligned, decimals_for, grid_of, percent
+from facloc.study.recommend import money
+from facloc.study.result import Option, Range, Result
+
+_FACILITY_ROWS = 20
+_LOOSEST_SHOWN = 0.1  # A looser bound says more about the constraints it leaves out than about the answer.
+
+
+def result_page(result: Result) -> Page:
+    page: Page = [*heading(result), options_grid(result), *reasons(result), *money_grids(result), *advice(result)]
+    facilities = facilities_grid(result, [o for o in result.options if o.name != "today" or not o.reference])
+    if len(facilities.rows) > _FACILITY_ROWS:
+        hint = Line(f"All {len(facilities.rows):,} facilities: add --facilities FILE.csv, or pipe this output.", "quiet")
+        best = result.recommended
+        shown = [facilities_grid(result, [best])] if best and best.k <= _FACILITY_ROWS else []
+        facilities = replace(facilities, folded=[*shown, hint])
+    return [*page, facilities] if facilities.rows else page
+
+
+def heading(result: Result) -> list[Line]:
+    units = f"; distances in {result.units}" if result.units else ""
+    summary = f"{counted(result.sites, 'site')}, demand {amount(result.total_demand)}{units}."
+    objective = f"Objective: {result.objective} ({OBJECTIVES[result.objective].meaning})."
+    title = [Line(result.name, "title")] if result.name else []
+    return [*title, Line(f"{summary} {objective}", "quiet"), columns_used(result.columns)]
+
+
+def columns_used(columns: dict[str, str | None]) -> Line:
+    used = [name if name.lower() == role else f"{name} ({role})" for role, name in columns.items() if name]
+    equal = "" if columns.get("demand") else "; every site weighs 1"
+    return Line(f"Columns: {', '.join(used)}{equal}.", "quiet")
+
+
+def label(option: Option) -> str:
+    return f"{option.k} today" if option.name == "today" else option.name or str(option.k)
+
+
+def _labels(result: Result, options: Sequence[Option]) -> list[tuple[str, list[str]]]:
+    if any(option.name not in (None, "today") for option in options):
+        return [("Plan", [label(option) for option in options]), ("k", [str(option.k) for option in options])]
+    return [("k", [label(option) + (" *" if option is result.recommended else "") for option in options])]
+
+
+def _grid(title: str, result: Result, options: Sequence[Option], columns: list[tuple[str, list[str]]]) -> Grid:
+    return grid_of(
+        title,
+        [*_labels(result, options), *columns],
+        words=("Plan", "k"),
+        marked=[row for row, option in enumerate(options) if option is result.recommended],
+        muted=[row for row, option in enumerate(options) if option.reference or not option.feasible],
+    )
+
+
+def _proof(option: Option) -> str:
+    if option.gap is None or option.gap > _LOOSEST_SHOWN:
+        return ""
+    if option.gap <= 1e-12:
+        return "optimal"
+    # As a share of the bound and rounded up, since it is a guarantee.
+    over = option.gap / (1 - option.gap)
+    places = 2 if over < 0.01 else 1
+    return f"within {math.ceil(over * 10 ** (places + 2)) / 10**places:.{places}f}%"
+
+
+def _status(option: Option) -> str:
+    if option.feasible:
+        return ""
+    word = str(option.reason).split(":")[0]
+    return word if word in ("infeasible", "none found", "unaffordable") else "breaks rules"
+
+
+def options_grid(result: Result) -> Grid:
+    options = result.options
+    plans = any(option.excess is not None for option in options)
+    priced = any(option.total_cost is not None for option in options)
+    costs = [option.plant_cost for option in options]
+    built = any(costs) and not priced
+    within = result.settings.get("service_distance")
+    columns = [
+        ("Average\ndistance", aligned([option.avg_distance for option in options])),
+        ("Change", [] if plans else [percent(option.avg_distance_change, "+") for option in options]),
+        ("Longest\ndistance", aligned([option.max_distance for option in options])),
+        (f"Within\n{amount(within or 0)} {result.units or ''}".strip(), [percent(o.service_share) for o in options]),
+        ("Plant\ncost", aligned(costs, 3, trim=True) if built else []),
+        ("Change", [percent(option.plant_cost_change, "+") for option in options] if built and not plans else []),
+        ("Objective\nover best", ["" if option.reference else percent(option.excess, "+") for option in options]),
+    ]
+    grid = _grid("", result, options, columns)
+    verdicts = [_status(option) or ("" if plans and not option.reference else _proof(option)) for option in options]
+    if not any(verdicts):
+        return grid
+    proofs = any(option.feasible and verdict for option, verdict in zip(options, verdicts, strict=True))
+    return replace(
+        grid,
+        header=[*grid.header, "Against the\nbest possible" if proofs else "Status"],
+        rows=[(*row, verdict) for row, verdict in zip(grid.rows, verdicts, strict=True)],
+        words=[*grid.words, len(grid.header)],
+    )
+
+
+def reasons(result: Result) -> list[Line]:
+    """Why options fail; counts that fail for the same reason share a line."""
+    failing: dict[str, list[str]] = {}
+    for option in result.options:
+        if option.reason:
+            failing.setdefault(option.reason, []).append(option.name or f"k = {option.k}")
+    return [Line(f"{', '.join(names).replace(', k = ', ', ')}: {reason}.", "warning") for reason, names in failing.items()]
+
+
+def money_grids(result: Result) -> list[Grid]:
+    options = [option for option in result.options if option.total_cost is not None]
+    if not options:
+        return []
+    places = decimals_for([option.total_cost for option in options], 4)
+
+    def amounts(name: str) -> list[str]:
+        figures = [getattr(option, name) for option in options]
+        return [f"{figure:,.{min(places, 6)}f}" for figure in figures] if any(figures) else []
+
+    plans = any(option.excess is not None for option in options)
+    paybacks = [
+        f"{o.payback_years:,.1f} y" if o.payback_years is not None else "" if o.total_cost_change is None else "never"
+        for o in options
+    ]
+    columns = [
+        ("Building", amounts("building_cost")),
+        ("Overhead", amounts("overhead_cost")),
+        ("Transport", amounts("transport_cost")),
+        ("Total", amounts("total_cost")),
+        ("Loan", amounts("loan")),
+        ("Payback", [] if plans else paybacks),
+    ]
+    rate = result.settings.get("discount_rate")
+    title = f"Cost over {counted(result.settings.get('years', 1), 'year')}"
+    title += f", present value at {amount(rate * 100)}%" if rate else ""
+    return [_grid(title + (f" ({result.currency})" if result.currency else ""), result, options, columns)]
+
+
+def advice(result: Result) -> list[Line]:
+    lines = [Line(result.recommendation, "strong")] if result.recommendation else []
+    names = {"transport_rate": "the transport rate", "plant_cost": "the cost of a plant"}
+    lines += [Line(_holds(names.get(key, key), span, key == "transport_rate")) for key, span in result.sensitivity.items()]
+    solved = [option for option in result.options if option.excess is None and option.total_cost is None]
+    rates = [f"{amount(float(f'{o.break_even_rate:.4g}'))} for k = {o.k}" for o in solved if o.break_even_rate]
+    if rates:
+        trips = result.settings.get("trips_per_year", 1) * result.settings.get("years", 1)
+        lines.append(
+            Line(
+                f"The step up pays for itself at a transport rate above {', '.join(rates)} (per unit of demand and "
+                f"{result.units or 'distance'}, over {amount(trips)} {'trip' if trips == 1 else 'trips'}). "
+                "Set transport_rate to get a recommendation."
+            )
+        )
+    return lines
+
+
+def _holds(name: str, span: Range, with_demand: bool) -> str:
+    def figure(value: float) -> str:
+        return money(value) if value >= 1000 else amount(float(f"{value:.4g}"))
+
+    def side(word: str, edge: float | None, k: int | None) -> list[str]:
+        if edge is None:
+            return []
+        moved = f" ({edge / span.value - 1:+.0%}{' in rate or demand' if with_demand else ''})" if span.value else ""
+        return [f"{word} {figure(edge)}{moved}, {'nothing is affordable' if k is None else f'k = {k} wins'}"]
+
+    sides = side("below", span.low, span.k_below) + side("above", span.high, span.k_above)
+    if not sides:
+        return f"This holds whatever {name}."
+    return f"If {name} ({figure(span.value)}) is {'; '.join(sides)}."
+
+
+def facilities_grid(result: Result, options: Sequence[Option]) -> Grid:
+    rows = [(option, facility) for option in options for facility in option.facilities]
+    first = [facility is option.facilities[0] for option, facility in rows]
+    facilities = [facility for _, facility in rows]
+    plans = any(option.name not in (None, "today") for option in options)
+    spread = [value for facility in facilities for value in (facility.x, facility.y) if value is not None]
+    places = max(decimals_for([max(map(abs, spread))]), decimals_for([max(spread) - min(spread)])) if spread else 4
+    places = max(places, decimals_for([max((o.avg_distance or 0) for o in options)], 3) if spread else 0)
+
+    def axis(name: str) -> tuple[str, list[str]]:
+        return name, ["" if (value := getattr(f, name)) is None else f"{value:z.{places}f}" for f in facilities]
+
+    columns = [
+        ("Plan" if plans else "k", [label(option) if top else "" for (option, _), top in zip(rows, first, strict=True)]),
+        ("Facility", [facility.id + (" (kept)" if facility.existing else "") for facility in facilities]),
+        *map(axis, ("x", "y", "lat", "lon")),
+        ("Near", [] if all(f.near == f.id for f in facilities) else [facility.near or "" for facility in facilities]),
+        ("Sites", [f"{facility.sites:,}" for facility in facilities]),
+        ("Demand", aligned([facility.demand for facility in facilities], 3, trim=True)),
+        ("Used", ["" if f.utilisation is None else f"{f.utilisation:.0%}" for f in facilities]),
+    ]
+    return grid_of("Facilities", columns, words=("Plan", "k", "Facility", "Near"))

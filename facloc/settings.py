@@ -1,0 +1,152 @@
+"""The one schema behind scenario keys, command-line flags and library keywords."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from facloc import values
+from facloc.errors import InputError, quoted, suggestion
+from facloc.model.objectives import OBJECTIVES
+from facloc.solvers.effort import EFFORTS
+from facloc.values import Percent
+
+_UNSET = ("none", "null", "~")
+
+
+def _key(parse: Callable[[Any], Any], group: str, shape: str, meaning: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"parse": parse, "group": group, "shape": shape, "help": meaning})
+
+
+@dataclass(frozen=True)
+class Given:
+    """A raw value, and how to point the user at it: 'study.yaml, line 4: k', or '--seed'."""
+
+    value: Any
+    origin: str
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The keys that every command has."""
+
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    k: tuple[int, ...] | Literal["auto"] | None = _key(values.counts, "Study", "K...", "Counts to compare: 3 4, 3,4, 2-10 or auto.")
+    seed: int = _key(values.whole(0, 2**53), "Search", "N", "Random seed.", 0)
+    effort: str = _key(values.one_of(*EFFORTS), "Search", "|".join(EFFORTS), "How hard to search and to prove.", "normal")
+    id: str | None = _key(values.text, "Reading", "COLUMN", "The column that names each row.")
+    sheet: str | None = _key(values.text, "Reading", "NAME", "The worksheet to read, by name or number.")
+    encoding: str | None = _key(values.encoding, "Reading", "NAME", "Text encoding, if it is detected wrongly.")
+    decimal: str | None = _key(values.decimal_mark, "Reading", "point|comma", "The decimal mark, where 1,250 is ambiguous.")
+    skip_invalid: bool = _key(values.flag, "Reading", "", "Leave out unusable rows, and say how many.", False)
+
+    @classmethod
+    def keys(cls) -> dict[str, Field[Any]]:
+        return {key.name: key for key in fields(cls) if key.metadata}
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Given]) -> Self:
+        keys, parsed, origins = cls.keys(), {}, {}
+        for name, entry in given.items():
+            if name not in keys:
+                hint = suggestion(name, keys) or " See facloc solve --help for the keys."
+                raise InputError(f"{entry.origin.removesuffix(name)}unknown key {quoted(name)}.{hint}")
+            word = entry.value.strip().lower() if isinstance(entry.value, str) else None
+            if entry.value is None or (word in _UNSET and (name, word) != ("demand", "none")):
+                continue
+            try:
+                if word == "":
+                    raise ValueError("has no value; give one, or remove it")
+                parsed[name], origins[name] = keys[name].metadata["parse"](entry.value), entry.origin
+            except ValueError as error:
+                raise InputError(f"{entry.origin}: {error}") from None
+        return cls(origins=origins, **parsed)
+
+    def error(self, key: str, problem: str) -> InputError:
+        return InputError(f"{self.origins.get(key, key)}: {problem}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings as JSON values. Files go by their names, so that results are the same on any machine."""
+        return {name: _plain(getattr(self, name)) for name in self.keys()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Path):
+        return value.name
+    if isinstance(value, tuple):
+        return list(value)
+    if isinstance(value, list) and len(value) <= 1000 and all(isinstance(row, Mapping) for row in value):
+        return [{str(key): str(cell) for key, cell in row.items()} for row in value]
+    if isinstance(value, Percent):
+        return str(value)
+    return value if value is None or isinstance(value, str | int | float) else "(data)"
+
+
+def key_name(typed: str) -> str:
+    return re.sub(r"[\s-]+", "_", typed.strip().lower())
+
+
+def keywords(given: Mapping[str, Any]) -> dict[str, Given]:
+    return {name: value if isinstance(value, Given) else Given(value, name) for name, value in given.items()}
+
+
+@dataclass(frozen=True)
+class Settings(Schema):
+    """A location study."""
+
+    name: str | None = _key(values.text, "Study", "TEXT", "A label for the study.")
+    sites: Any = _key(values.source, "Study", "FILE", "The table of sites.")
+    objective: str | None = _key(
+        values.one_of(*OBJECTIVES),
+        "Study",
+        "NAME",
+        "kmeans, distance, worst or coverage. The default is kmeans, or distance with candidates or a transport rate.",
+    )
+    units: str | None = _key(values.units, "Study", "km|mi", "Units for lat/lon (default km); otherwise only a label.")
+    circuity: float = _key(values.at_least(1), "Study", "RATIO", "Road distance over straight distance.", 1.0)
+    prove: bool = _key(values.flag, "Search", "", "Find a lower bound at any size.", False)
+
+    x: str | None = _key(values.text, "Reading", "COLUMN", "The x column.")
+    y: str | None = _key(values.text, "Reading", "COLUMN", "The y column.")
+    lat: str | None = _key(values.text, "Reading", "COLUMN", "The latitude column.")
+    lon: str | None = _key(values.text, "Reading", "COLUMN", "The longitude column.")
+    demand: str | None = _key(values.text, "Reading", "COLUMN", "The demand column; none weighs every site 1.")
+    matrix_site: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of site ids.")
+    matrix_facility: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of facility ids.")
+    matrix_distance: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of distances.")
+
+    existing: Any = _key(values.source, "Network", "FILE", "Facilities that stay. k counts them.")
+    candidates: Any = _key(values.places, "Network", "FILE|sites", "Build only at these places.")
+    distances: Any = _key(values.source, "Network", "FILE", "Your own distance matrix, wide or long.")
+    capacity: float | Percent | None = _key(
+        values.amount_or_share, "Network", "AMOUNT", "Most demand a facility serves: 500, or 20% of the total."
+    )
+    split: bool = _key(values.flag, "Network", "", "Let several facilities share a site.", False)
+    max_distance: float | None = _key(values.positive, "Network", "DISTANCE", "No site may be farther than this.")
+    service_distance: float | None = _key(values.positive, "Network", "DISTANCE", "Report the share of demand within this.")
+    service_share: float | None = _key(values.share, "Network", "SHARE", "Require this share within the service distance.")
+
+    plant_cost: float = _key(values.at_least(0), "Money", "AMOUNT", "One-off cost of each new facility.", 0.0)
+    overhead: float = _key(values.at_least(0), "Money", "AMOUNT", "Yearly cost of each open facility.", 0.0)
+    transport_rate: float | None = _key(values.positive, "Money", "AMOUNT", "Cost per unit of demand, unit of distance and trip.")
+    trips_per_year: float = _key(values.positive, "Money", "N", "Trips a year.", 1.0)
+    years: int = _key(values.whole(1, 1000), "Money", "N", "The horizon.", 1)
+    discount_rate: float = _key(values.rate, "Money", "RATE", "Yearly discount rate, such as 8%.", 0.0)
+    budget: float | None = _key(values.at_least(0), "Money", "AMOUNT", "Cash for building.")
+    loan_rate: float | None = _key(values.rate, "Money", "RATE", "Interest on a loan for what exceeds the budget.")
+    currency: str | None = _key(values.text, "Money", "TEXT", "A label for money.")
+
+
+@dataclass(frozen=True)
+class ClusterSettings(Schema):
+    """A segmentation of a numeric table."""
+
+    columns: tuple[str, ...] | None = _key(
+        values.names, "Study", "A,B", "The columns to use. The default is the numeric ones that are not ids."
+    )
+    scale: bool = _key(values.flag, "Study", "", "Standardise each column first.", False)
+    outliers: float = _key(values.share, "Study", "SHARE", "Set this share of the most atypical rows aside.", 0.0)
+    kernel: str | None = _key(values.one_of("rbf"), "Study", "rbf", "Separate shapes that are not round, such as rings.")
+    width: float | None = _key(values.positive, "Study", "DISTANCE", "The kernel's width. The default follows the rows' spacing.")

@@ -1,0 +1,232 @@
+"""`cluster`: segment any numeric table, with figures that help to choose k."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from facloc import values
+from facloc.errors import InputError, amount, counted, quoted
+from facloc.model.arrays import Floats, Ints
+from facloc.model.geometry import squared_norm
+from facloc.read.features import Features, read_features
+from facloc.read.sites import ids_of
+from facloc.read.table import shown
+from facloc.settings import ClusterSettings, keywords
+from facloc.solvers.effort import Work
+from facloc.solvers.segment import OUTLIER, kernel_map, levels_of, on_unit_sphere, segment, segment_trimmed
+from facloc.study.result import SCHEMA
+from facloc.study.runner import Progress, Runner
+from facloc.version import __version__
+
+SILHOUETTE_ROWS = 2000
+LARGEST_KERNEL_K = 50
+_LOPSIDED = 10  # One column's spread over the next one's, beyond which it all but decides alone.
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    mean: float
+    sd: float
+    min: float
+    max: float
+
+
+@dataclass(frozen=True)
+class ClusterOption:
+    """Sums of squares are on the scaled columns if `scale` is set; centres are in the original units."""
+
+    k: int
+    totss: float
+    tot_withinss: float
+    betweenss: float
+    silhouette: float | None
+    withinss: list[float]
+    sizes: list[int]
+    centers: list[list[float]]
+    outliers: list[str]
+    labels: Ints = field(compare=False, repr=False)  # 1 to k for each row used, largest first; 0 for an outlier.
+
+
+@dataclass(frozen=True)
+class Clustering:
+    rows: int
+    columns: list[str]
+    summary: list[Column]
+    scaled: bool
+    kernel_width: float | None
+    elbow_k: int | None
+    notes: tuple[str, ...]
+    settings: dict[str, Any]
+    options: list[ClusterOption]
+    features: Features = field(compare=False, repr=False)
+    points: Floats = field(compare=False, repr=False)
+
+    def option(self, k: int) -> ClusterOption:
+        return {option.k: option for option in self.options}[k]
+
+    @property
+    def chosen(self) -> ClusterOption:
+        """The elbow's option, or else the one with the best silhouette."""
+        if self.elbow_k is not None:
+            return self.option(self.elbow_k)
+        return max(self.options, key=lambda option: -2 if option.silhouette is None else option.silhouette)
+
+    def labelled(self) -> pl.DataFrame:
+        """The table with `cluster` for the chosen k, and `cluster_K` for each k if there are several."""
+        table, kept = self.features.table, self.features.kept
+        filler = np.zeros(len(table), bool)
+        filler[~kept] = table.is_filler(np.flatnonzero(~kept))
+        added = {"cluster": self.chosen} | {f"cluster_{o.k}": o for o in self.options if len(self.options) > 1}
+        named = [column for column in table.frame.columns if shown(column) or not table.is_blank(column)]
+        frame = table.frame[named].rename(lambda column: column.replace("\0", "_"))
+        for name, option in added.items():
+            labels = np.full(len(table), -1)
+            labels[kept] = option.labels
+            while name in frame.columns:
+                name += "_new"
+            frame = frame.with_columns(pl.Series(name, labels).replace(-1, None))
+        return frame.filter(~filler)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: value for name, value in vars(self).items() if name not in ("features", "points")}
+        options = [{name: value for name, value in vars(option).items() if name != "labels"} for option in self.options]
+        summary = [vars(column).copy() for column in self.summary]
+        return {"schema": SCHEMA, "facloc_version": __version__, **plain, "summary": summary, "options": options}
+
+
+def cluster(
+    table: Any, k: int | str | Sequence[int] | None = None, *, progress: Progress | None = None, **settings: Any
+) -> Clustering:
+    """Segment the rows of a path, data frame or array for each k; by default 1 to 10."""
+    parsed = ClusterSettings.parse(keywords(settings if k is None else settings | {"k": k}))
+    return cluster_settings(table, parsed, progress, as_typed=False)
+
+
+def cluster_settings(table: Any, settings: ClusterSettings, progress: Progress | None, as_typed: bool) -> Clustering:
+    if settings.width is not None and settings.kernel is None:
+        raise settings.error("width", "has no meaning without a kernel; add --kernel rbf.")
+    if settings.outliers >= 0.5:
+        raise settings.error("outliers", "must be below 50%, or the outliers would be the typical rows.")
+    features = read_features(values.source(table), settings, as_typed)
+    raw = features.values
+    count = raw.shape[1]
+    mean, spread = raw.mean(axis=1), raw.std(axis=1, ddof=min(1, count - 1))
+    points = (raw - mean[:, None]) / np.where(spread > 0, spread, 1)[:, None] if settings.scale else raw
+    outliers = int(np.ceil(settings.outliers * count - 1e-9))
+    counts = _counts(settings, points, outliers)
+    runner, mapped, width = Runner(settings, progress), None, None
+    if settings.kernel:
+        ((mapped, width),) = runner.map(lambda _, work: kernel_map(points, settings.width, counts[-1], work), [0])
+    levels, sampled = levels_of(points), _silhouette_sample(points, settings.seed)
+    ids = ids_of(features.table, features.id_column).filter(features.kept) if outliers else None
+
+    def job(k: int, work: Work) -> ClusterOption:
+        space = levels if mapped is None else levels_of(on_unit_sphere(mapped[:k]))
+        labels = _by_size(segment_trimmed(space, k, outliers, work) if outliers else segment(space, k, work), k)
+        rows, apart = sampled if mapped is None else _silhouette_sample(space.rows.points, settings.seed)
+        named = [] if ids is None else ids.filter(labels == 0).to_list()
+        return _option(k, labels, points, raw, _silhouette(apart, labels[rows], k), named)
+
+    options = runner.map(job, counts, points.size > 20_000)
+    summary = [
+        Column(name, *map(float, figures))
+        for name, *figures in zip(features.names, mean, spread, raw.min(axis=1), raw.max(axis=1), strict=True)
+    ]
+    notes = (*features.notes, *([] if settings.scale else _lopsided(summary)))
+    elbow = None if settings.kernel else _elbow(options)
+    return Clustering(
+        count, features.names, summary, settings.scale, width, elbow, notes, settings.to_dict(), options, features, points
+    )
+
+
+def _counts(settings: ClusterSettings, points: Floats, outliers: int) -> Sequence[int]:
+    wanted = settings.k if isinstance(settings.k, tuple) else None
+    largest = wanted[-1] if wanted else 10
+    distinct = len(set(map(tuple, points[:, : 4 * largest + 100].T.tolist())))
+    if distinct < largest:
+        distinct = pl.DataFrame(points.T + 0.0, orient="row").n_unique()
+    most = min(distinct, points.shape[1] - outliers)
+    if most < 1:
+        raise InputError("too few rows are left once the outliers are set aside; lower --outliers.")
+    if wanted and largest > most:
+        raise settings.error("k", f"{largest} is more than the {counted(most, 'distinct row')} to segment. Use {most} or fewer.")
+    if settings.kernel and largest > LARGEST_KERNEL_K:
+        raise settings.error("k", f"{largest} is more than the limit of {LARGEST_KERNEL_K} with a kernel.")
+    return wanted or range(1, min(largest, most) + 1)
+
+
+def _by_size(labels: Ints, k: int) -> Ints:
+    """Clusters renumbered from 1, largest first and then by first row; outliers are 0."""
+    sizes = np.bincount(labels - OUTLIER, minlength=k + 1)[1:]
+    first = np.full(k + 1, len(labels))
+    np.minimum.at(first, labels - OUTLIER, np.arange(len(labels)))
+    number = np.zeros(k + 1, np.int16)
+    number[1 + np.lexsort([first[1:], -sizes])] = np.arange(1, k + 1)
+    return number[labels - OUTLIER]
+
+
+def _option(k: int, labels: Ints, points: Floats, raw: Floats, silhouette: float | None, outliers: list[str]) -> ClusterOption:
+    groups = labels.astype(np.intp)
+    sizes = np.bincount(groups, minlength=k + 1)
+
+    def means(columns: Floats) -> Floats:
+        return np.array([np.bincount(groups, column, k + 1) for column in columns]) / np.maximum(sizes, 1)
+
+    centres, squares = means(points), np.zeros(len(groups))
+    for centre, column in zip(centres, points, strict=True):
+        squares += np.square(column - centre[groups])
+    within = np.bincount(groups, squares, k + 1)[1:]
+    middle = centres[:, 1:] @ sizes[1:] / sizes[1:].sum()
+    between = float(squared_norm(centres[:, 1:] - middle[:, None]) @ sizes[1:]) if k > 1 else 0.0
+    original = (centres if raw is points else means(raw))[:, 1:].T.tolist()
+    total = float(within.sum())
+    return ClusterOption(k, total + between, total, between, silhouette, within.tolist(), sizes[1:].tolist(), original, outliers, labels)
+
+
+def _silhouette_sample(points: Floats, seed: int) -> tuple[Ints, Floats]:
+    rows = np.sort(np.random.default_rng(seed).permutation(points.shape[1])[:SILHOUETTE_ROWS])
+    sample = levels_of(points[:, rows]).rows
+    apart = np.sqrt(sample.chords_to(sample.points))
+    np.fill_diagonal(apart, 0)
+    return rows, apart
+
+
+def _silhouette(apart: Floats, labels: Ints, k: int) -> float | None:
+    """Rousseeuw's mean silhouette; a row alone in its cluster scores 0."""
+    members = labels == np.arange(1, k + 1)[:, None]
+    members = members[members.any(axis=1)]
+    if len(members) < 2:
+        return None
+    sizes, sums = members.sum(axis=1, keepdims=True), members.astype(float) @ apart
+    own = (members * sums / np.maximum(sizes - 1, 1)).sum(axis=0)
+    other = np.where(members, np.inf, sums / sizes).min(axis=0)
+    scores = (other - own) / np.maximum(np.maximum(own, other), 1e-300) * (members * (sizes > 1)).any(axis=0)
+    return float(scores[labels > 0].mean())
+
+
+def _elbow(options: Sequence[ClusterOption]) -> int | None:
+    """The k at which log(tot_withinss) lies farthest below the straight line from the first k to the last."""
+    spread = [option for option in options if option.tot_withinss > 1e-12 * option.totss]
+    if len(spread) < len(options) and len(options) > 2 and options[len(spread)].sizes[-1] > 1:
+        return options[len(spread)].k
+    if len(spread) < 3:
+        return None
+    counts, heights = np.array([(option.k, np.log(option.tot_withinss)) for option in spread]).T
+    below = np.interp(counts, counts[[0, -1]], heights[[0, -1]]) - heights
+    return int(counts[below.argmax()]) if below.max() > 1e-9 else None
+
+
+def _lopsided(summary: Sequence[Column]) -> list[str]:
+    varied = sorted((column for column in summary if column.sd > 0), key=lambda column: -column.sd)
+    if len(varied) < 2 or varied[0].sd < _LOPSIDED * varied[-1].sd:
+        return []
+    wide, narrow = varied[0], varied[-1]
+    effect = "decides the clusters almost alone" if wide.sd >= _LOPSIDED * varied[1].sd else "all but drowns it out"
+    return [
+        f"{quoted(wide.name)} is spread {amount(round(wide.sd / narrow.sd))} times as widely as {quoted(narrow.name)} "
+        f"and {effect}. Add --scale to weigh the columns equally."
+    ]

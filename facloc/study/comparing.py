@@ -1,0 +1,158 @@
+"""`compare`: scenarios or saved results side by side."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from facloc import values
+from facloc.errors import InputError, listing
+from facloc.read.files import label_of, read_bytes
+from facloc.read.scenario import read_scenario
+from facloc.read.study import gather_settings, input_paths
+from facloc.settings import keywords
+from facloc.study.options import change
+from facloc.study.result import SCHEMA, Option, Result
+from facloc.study.runner import Progress
+from facloc.study.saved import parse_saved
+from facloc.study.solving import solve_settings
+
+_COMPARED = ("k", "objective_value", "avg_distance", "max_distance", "service_share", "plant_cost", "total_cost")
+
+
+@dataclass(frozen=True)
+class Change:
+    base: float | None
+    value: float | None
+    absolute: float | None
+    relative: float | None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """An option of another study beside one of the base. `pairing` is 'same k', 'recommended' or 'only option'."""
+
+    name: str
+    pairing: str
+    base: Option
+    other: Option
+    same_objective: bool
+
+    def change(self, figure: str) -> Change:
+        old, new = getattr(self.base, figure), getattr(self.other, figure)
+        if old is None or new is None or (not self.same_objective and figure in ("objective_value", "lower_bound")):
+            return Change(old, new, None, None)
+        return Change(old, new, new - old, change(old, new))
+
+    @property
+    def changes(self) -> dict[str, Change]:
+        return {figure: self.change(figure) for figure in _COMPARED}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "pairing": self.pairing,
+            "base_k": self.base.k,
+            "k": self.other.k,
+            "base_feasible": self.base.feasible,
+            "feasible": self.other.feasible,
+            "reason": self.other.reason,
+            "changes": {figure: vars(found).copy() for figure, found in self.changes.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`results` are by name, the base first."""
+
+    results: dict[str, Result]
+    pairs: tuple[Pair, ...]
+    notes: tuple[str, ...]
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def base(self) -> Result:
+        return next(iter(self.results.values()))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "base": next(iter(self.results)),
+            "units": self.base.units,
+            "pairs": [pair.to_dict() for pair in self.pairs],
+            "notes": list(self.notes),
+            "results": {name: result.to_dict() for name, result in self.results.items()},
+        }
+
+
+Source = str | os.PathLike[str] | Result
+
+
+def compare(base: Source, *others: Source, progress: Progress | None = None, **settings: Any) -> Comparison:
+    """Compare scenario files, saved JSON results or Results with the first. `settings` apply to every scenario."""
+    if not others:
+        raise InputError("compare needs a base and at least one other scenario or saved result.")
+    opened = [_opened(source, settings) for source in (base, *others)]
+    if settings and all(isinstance(item, Result) for _, item in opened):
+        flags = listing([entry.origin for entry in keywords(settings).values()])
+        raise InputError(f"{flags} cannot change saved results; compare the scenarios instead.")
+    results: dict[str, Result] = {}
+    inputs = []
+    for position, (path, item) in enumerate(opened, 1):
+        inputs += [] if isinstance(item, Result) else input_paths(item)
+        name = item.name or (path.stem if path else f"result {position}")
+        name = name if name not in results else label_of(path) if path else name
+        results[name if name not in results else f"{name} ({position})"] = (
+            item if isinstance(item, Result) else solve_settings(item, progress)
+        )
+    (base_name, first), *rest = results.items()
+    notes = [f"{name}: {note}" for name, result in results.items() for note in result.notes]
+    pairs: list[Pair] = []
+    for name, result in rest:
+        _check_alike(base_name, first, name, result)
+        pairs += _pairs(base_name, first, name, result)
+        if result.objective != first.objective:
+            notes.append(f"{name} minimises {result.objective} and {base_name} {first.objective}; objective values are not compared.")
+    return Comparison(results, tuple(pairs), tuple(notes), tuple(inputs))
+
+
+def _opened(source: Source, settings: dict[str, Any]) -> tuple[Path | None, Any]:
+    """A Result, or the Settings of a scenario still to be solved."""
+    if isinstance(source, Result):
+        return None, source
+    path = values.source(source)
+    data = read_bytes(path, 256 << 20)
+    if path.suffix.lower() == ".json" or re.match(rb'\W{0,40}"schema"', data.replace(b"\0", b"", 200)):
+        return path, parse_saved(data, label_of(path))
+    parsed = gather_settings(None, None, read_scenario(path, data) | settings)
+    for key in ("sites", "k"):
+        if getattr(parsed, key) is None:
+            raise InputError(f"{label_of(path)}: no '{key}:' line; add one, or give --{key} for every scenario.")
+    return path, parsed
+
+
+def _check_alike(base_name: str, base: Result, name: str, other: Result) -> None:
+    if base.units != other.units:
+        theirs, ours = (result.units or "unnamed units" for result in (other, base))
+        raise InputError(f"{name} is in {theirs} and {base_name} in {ours}; give both the same units.")
+    if base.currency and other.currency and base.currency.casefold() != other.currency.casefold():
+        raise InputError(f"{name} is in {other.currency} and {base_name} in {base.currency}; give both the same currency.")
+
+
+def _pairs(base_name: str, base: Result, name: str, other: Result) -> list[Pair]:
+    matched = []
+    for new in other.asked:
+        same = [old for old in base.asked if old.k == new.k]
+        # Evaluated plans can share a k, and are then told apart by name.
+        matched += [("same k", old, new) for old in ([old for old in same if old.name == new.name] or same)[:1]]
+    if base.recommended and other.recommended:
+        if (len(base.asked), len(other.asked), len(matched)) != (1, 1, 1):
+            matched.append(("recommended", base.recommended, other.recommended))
+    elif not matched and len(base.asked) == len(other.asked) == 1:
+        matched.append(("only option", base.asked[0], other.asked[0]))
+    elif base.recommended and other.asked and not any(option.feasible for option in other.asked):
+        matched.append(("recommended", base.recommended, other.asked[-1]))
+    if not matched:
+        raise InputError(f"{name} and {base_name} have no k in common, and no recommendations; solve both for the same k.")
+    return [Pair(name, pairing, old, new, base.objective == other.objective) for pairing, old, new in matched]

@@ -1,0 +1,150 @@
+"""What `solve` and `evaluate` return. Field names are the names in JSON and CSV."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from facloc.errors import InputError
+from facloc.model.problem import Problem
+from facloc.model.solution import Solution
+from facloc.version import __version__
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class Facility:
+    """It has x and y on the plane, lat and lon on the globe, and may have neither on a matrix."""
+
+    id: str
+    x: float | None = None
+    y: float | None = None
+    lat: float | None = None
+    lon: float | None = None
+    near: str | None = None
+    existing: bool = False
+    sites: int = 0
+    demand: float = 0.0
+    utilisation: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        unused = ("lat", "lon") if self.lat is None else ("x", "y")
+        return {name: value for name, value in vars(self).items() if name not in unused}
+
+
+@dataclass(frozen=True)
+class Option:
+    """One network. A figure that does not apply is None; docs/outputs.md defines each."""
+
+    k: int
+    feasible: bool
+    reason: str | None = None
+    objective_value: float | None = None
+    lower_bound: float | None = None
+    gap: float | None = None
+    avg_distance: float | None = None
+    avg_distance_change: float | None = None
+    max_distance: float | None = None
+    service_share: float | None = None
+    plant_cost: float | None = None
+    plant_cost_change: float | None = None
+    total_cost: float | None = None
+    payback_years: float | None = None
+    break_even_rate: float | None = None
+    total_cost_change: float | None = None
+    building_cost: float | None = None
+    overhead_cost: float | None = None
+    transport_cost: float | None = None
+    loan: float | None = None
+    name: str | None = None
+    excess: float | None = None
+    reference: bool = False  # Today's network or the best plan of a size, shown but not asked for.
+    facilities: tuple[Facility, ...] = ()
+    solution: Solution | None = field(default=None, compare=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in OPTION_COLUMNS} | {
+            "facilities": [facility.to_dict() for facility in self.facilities]
+        }
+
+
+OPTION_COLUMNS = tuple(key.name for key in fields(Option) if key.name not in ("facilities", "solution"))
+FIGURES = tuple(key.name for key in fields(Option) if key.type in ("int", "float | None"))
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values of one input over which the recommendation holds, and the k that wins past each end."""
+
+    value: float
+    low: float | None = None
+    k_below: int | None = None
+    high: float | None = None
+    k_above: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    objective: str
+    units: str | None
+    sites: int
+    total_demand: float
+    options: tuple[Option, ...]
+    recommended_k: int | None = None
+    recommendation: str | None = None
+    recommendation_proven: bool = False
+    sensitivity: dict[str, Range] = field(default_factory=dict)
+    name: str | None = None
+    currency: str | None = None
+    columns: dict[str, str | None] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
+    facloc_version: str = __version__
+    problem: Problem | None = field(default=None, compare=False, repr=False)
+
+    def option(self, k: int) -> Option:
+        for option in self.options:
+            if option.k == k:
+                return option
+        raise KeyError(f"no option has k = {k}")
+
+    @property
+    def recommended(self) -> Option | None:
+        return None if self.recommended_k is None else self.option(self.recommended_k)
+
+    @property
+    def asked(self) -> tuple[Option, ...]:
+        """The options without the rows that are only there for reference."""
+        return tuple(option for option in self.options if not option.reference)
+
+    def assignments(self, option: int | Option) -> pl.DataFrame:
+        """Columns k, id, facility, distance and demand: a row per site, or per share of a split site."""
+        import polars as pl
+
+        option = option if isinstance(option, Option) else self.option(option)
+        if self.problem is None or option.solution is None:
+            raise InputError(f"k = {option.k} has no assignments: it has no facilities, or was loaded from a file.")
+        served, ids = option.solution.assignment(), self.problem.sites.ids
+        names = pl.Series([facility.id for facility in option.facilities])
+        return pl.DataFrame(
+            {
+                "id": ids if len(served.site) == len(ids) else ids.gather(served.site),
+                "facility": names.gather(served.facility),
+                "distance": served.distance,
+                "demand": served.demand,
+            }
+        ).select(pl.lit(option.k).alias("k"), pl.all())
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: value for name, value in vars(self).items() if name not in ("problem", "options")}
+        return {
+            "schema": SCHEMA,
+            **plain,
+            "sensitivity": {name: vars(span).copy() for name, span in self.sensitivity.items()},
+            "notes": list(self.notes),
+            "options": [option.to_dict() for option in self.options],
+        }
