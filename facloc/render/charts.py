@@ -38,7 +38,8 @@ def draw_curve(axes: Axes, result: Result) -> None:
     axes.set_xlabel("" if plans else "Facilities")
     axes.yaxis.set_major_formatter(short_number)
     axes.set_ylim(0, axes.get_ylim()[1] * 1.2)
-    axes.legend(ncols=3, loc="upper center")
+    for handle in axes.legend(ncols=3, loc="upper center").get_patches():
+        handle.set_hatch("")
     for position, option in zip(at, options, strict=True):
         height = option.total_cost or option.avg_distance or 0
         word = "recommended" if option is result.recommended else "" if option.feasible else "not feasible"

@@ -178,7 +178,7 @@ def _draw_clusters(axes: Axes, clustering: Clustering) -> None:
     axes.scatter(*flat[:, inside], s=size, c=colours[labels[inside] - 1], alpha=0.75, linewidths=0, rasterized=len(rows) > 3000)
     if not inside.all():
         axes.scatter(*flat[:, ~inside], s=size, c=INK, marker="x", linewidths=0.7, label="Outlier")
-        axes.legend()
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     for number, (x, y) in enumerate(centres.T if chosen.k <= 30 and not clustering.kernel_width else [], 1):
         axes.text(x, y, str(number), ha="center", va="center", fontsize=8, bbox={"boxstyle": "circle,pad=0.2", "fc": "white", "ec": INK})
     axes.set(title=f"k = {chosen.k}", xlabel=names[0], ylabel=names[1])

@@ -131,10 +131,10 @@ def money_grids(result: Result) -> list[Grid]:
         for o in options
     ]
     columns = [
+        ("Total", amounts("total_cost")),
         ("Building", amounts("building_cost")),
         ("Overhead", amounts("overhead_cost")),
         ("Transport", amounts("transport_cost")),
-        ("Total", amounts("total_cost")),
         ("Loan", amounts("loan")),
         ("Payback", [] if plans else paybacks),
     ]

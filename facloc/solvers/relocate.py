@@ -23,8 +23,8 @@ def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -
     served, rules, pinned = solution.assignment(), problem.rules, len(problem.existing)
     shares = replace(ground.rows, points=ground.rows.points[:, served.site], weights=served.demand)
     centres = problem.points(solution.facilities).copy()
-    if problem.objective.longest:
-        return problem.with_new(enclosing_centres(shares, centres, served.facility, work)[:, pinned:])
+    longest = problem.objective.longest
+    circles = enclosing_centres(shares, centres, served.facility, work) if longest else centres
     total = problem.sites.total_demand
     spare = 0.0 if problem.objective.uncovered else solution.covered_demand - rules.service_share * total
     covered = (served.distance <= rules.service_distance * SLACK) & (served.demand > 0)
@@ -34,7 +34,8 @@ def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -
         if not len(members):
             continue
         group, here = shares.subset(members), centres[:, j : j + 1]
-        ideal = polish(group, here, 0, work, int(np.clip(2e5 / len(group), 4, 200)))[0]
+        rounds = int(np.clip(2e5 / len(group), 4, 60))
+        ideal = circles[:, j : j + 1] if longest else polish(group, here, 0, work, rounds)[0]
         distance = problem.geometry.distances(ideal, group.points)[0]
         # Coverage beyond the required share may be given up, starting with the sites that hold it back most.
         held = np.flatnonzero(covered[members] & (distance > rules.service_distance))
@@ -43,39 +44,43 @@ def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -
         spare -= group.weights[released].sum()
         covered[members[released]] = False
         limits = np.where(covered[members], min(rules.service_distance, rules.max_distance), rules.max_distance)
-        best = ideal if (distance <= limits * _INSIDE).all() else _within_limits(group, here, limits, work)
+        best = ideal if (distance <= limits * _INSIDE).all() else _within_limits(group, here, limits, longest, work)
         centres[:, j] = best[:, 0]
     return problem.with_new(centres[:, pinned:])
 
 
-def _within_limits(group: Cloud, here: Floats, limits: Floats, work: Work) -> Floats:
-    """Minimise the group's cost with each site within its limit; `here` again if that cannot be done."""
+def _within_limits(group: Cloud, here: Floats, limits: Floats, longest: bool, work: Work) -> Floats:
+    """Minimise the group's cost, or its longest trip, with each site within its limit; else stay `here`."""
     from scipy.optimize import minimize
 
     geometry = group.geometry
     sizes, which = np.unique(limits, return_inverse=True)
-    reach = np.array([geometry.chord(size * _INSIDE) for size in sizes])[which]
-    bound = np.flatnonzero(limits < np.inf)
-    axes = np.hstack(geometry.frame(here)) * reach[bound].min()
-    unit = float(group.total(squared_norm(group.points - here))) or 1.0
+    reach = np.array([geometry.chord(size * _INSIDE) if size < np.inf else size for size in sizes])[which]
+    axes = np.hstack(geometry.frame(here)) * reach.min()
+    before = squared_norm(group.points - here)
+    unit = float(before.max() if longest else group.total(before)) or 1.0
 
-    def at(offset: Floats) -> Floats:
-        return geometry.project(here + axes @ offset[:, None])
+    # The unknowns are two offsets from `here` and, for the longest trip, its square.
+    def chords(unknowns: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        return squared_norm(group.points[:, rows] - geometry.project(here + axes @ unknowns[:2, None]))
 
-    def cost(offset: Floats) -> float:
-        work.add(40_000 + 8 * len(group))
-        return float(group.total(squared_norm(group.points - at(offset)))) / unit
+    def cost(unknowns: Floats) -> float:
+        work.add(60_000 + 8 * len(group))
+        return unknowns[2] if longest else float(group.total(chords(unknowns))) / unit
 
-    def room(offset: Floats, rows: Ints) -> Floats:
-        return 1 - squared_norm(group.points[:, rows] - at(offset)) / reach[rows] ** 2
+    def room(unknowns: Floats, rows: Ints) -> Floats:
+        found = chords(unknowns, rows)
+        spare = 1 - found / reach[rows] ** 2
+        return np.stack([spare, unknowns[2] - found / unit]) if longest else spare[None]
 
-    offset, watched = np.zeros(2), bound[:0]
+    unknowns, everyone = np.array([0.0, 0.0, 1.0][: 2 + longest]), np.arange(len(group))
+    watched = everyone[:0]
     for _ in range(8):
-        watched = np.union1d(watched, bound[smallest(room(offset, bound), 24)])
-        constraint = {"type": "ineq", "fun": room, "args": (watched,)}
-        offset = minimize(cost, offset, method="SLSQP", constraints=constraint, tol=1e-11, options={"maxiter": 40}).x
-        if room(offset, bound).min() > _INSIDE - 1:
-            return at(offset)
-        if len(watched) == len(bound) or room(offset, watched).min() < -1e-6:
+        watched = np.union1d(watched, smallest(room(unknowns, everyone).min(axis=0), 24))
+        constraint = {"type": "ineq", "fun": lambda trial, rows=watched: room(trial, rows).ravel()}
+        unknowns = minimize(cost, unknowns, method="SLSQP", constraints=constraint, tol=1e-11, options={"maxiter": 40}).x
+        if room(unknowns, everyone).min() > _INSIDE - 1:
+            return geometry.project(here + axes @ unknowns[:2, None])
+        if room(unknowns, watched).min() <= _INSIDE - 1:
             break
     return here

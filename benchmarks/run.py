@@ -1,0 +1,27 @@
+"""Run the benchmarks: python benchmarks/run.py DATA_FOLDER [SUITE...]. See docs/performance.md."""
+
+import argparse
+from pathlib import Path
+
+from features import features
+from free_placement import distance_records, kmeans_records, scaling, segments, shapes, speed, thorough_records
+from networks import capacitated, capacitated_thorough, large_networks, pmed
+from proofs import bounds_hold, gaps
+
+SUITES = {
+    suite.__name__: suite
+    for suite in (
+        *(kmeans_records, distance_records, thorough_records, speed, scaling, shapes, segments),
+        *(pmed, capacitated, capacitated_thorough, large_networks, gaps, bounds_hold, features),
+    )
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path, help="the folder of public instances, with records.csv")
+parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")
+arguments = parser.parse_args()
+if not set(arguments.suites) <= set(SUITES):
+    parser.error(f"the suites are {', '.join(SUITES)}")
+for name in arguments.suites or SUITES:
+    print(f"{name}: {SUITES[name].__doc__}", flush=True)
+    SUITES[name](arguments.data.resolve())
