@@ -17,6 +17,7 @@ WORK = Path(tempfile.gettempdir()) / "facloc-benchmarks"
 WORK.mkdir(exist_ok=True)
 # Some machines pin OpenBLAS to an old kernel, which would slow both sides unevenly.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
 # A small parent, since a child's peak memory starts from its parent's.
 _LAUNCHER = """import os, subprocess, sys, time
 began = time.perf_counter()

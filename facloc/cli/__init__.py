@@ -1,17 +1,16 @@
 """The command line: thin layers over `facloc.study`."""
 
 import contextlib
-import gc
 import os
 import sys
 from typing import NoReturn
 
+from facloc import process
+
 
 def run() -> NoReturn:
     """The process's entry point."""
-    # Imports make many objects and no garbage, and facloc runs its own threads.
-    gc.set_threshold(200_000)
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    process.take_over()
     try:
         from facloc.cli.main import main
 

@@ -6,7 +6,7 @@ import click
 from facloc.cli.options import FILE, Command, flag, given_flags, output_flags, plot_flag, setting_flags
 from facloc.cli.outputs import Outputs, tell
 from facloc.cli.progress import progress_bar
-from facloc.render.data import write_frames
+from facloc.render.data import write_table
 from facloc.render.other_pages import clustering_page
 from facloc.settings import ClusterSettings
 from facloc.study.clustering import Clustering, cluster_settings
@@ -43,7 +43,7 @@ def command(table: Path, labels: Path | None, plot: Path | None, **flags: Any) -
     outputs.write(
         {
             "-o": outputs.main(lambda: clustering_page(clustering), clustering.to_dict, lambda: _rows(clustering)),
-            "--labels": lambda file: write_frames([clustering.labelled()], file, outputs.suffix("--labels")),
+            "--labels": lambda file: write_table(clustering.labelled(), file, outputs.suffix("--labels")),
             "--plot": draw,
         }
     )

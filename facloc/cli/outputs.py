@@ -13,7 +13,7 @@ import click
 
 from facloc.errors import InputError, inert, listing
 from facloc.read.files import STDIN
-from facloc.render.data import as_json, frame_of, write_frames
+from facloc.render.data import as_json, frame_of, write_table
 from facloc.render.page import Page
 from facloc.render.text import as_markdown, as_plain
 
@@ -75,7 +75,7 @@ class Outputs:
     def main(self, page: Callable[[], Page], document: Callable[[], dict[str, Any]], rows: Callable[[], Any]) -> Writer:
         def write(file: IO[bytes]) -> None:
             if self.format == "csv":
-                write_frames([frame_of(rows())], file, ".tsv" if self.suffix("-o") == ".tsv" else ".csv")
+                write_table(frame_of(rows()), file, ".tsv" if self.suffix("-o") == ".tsv" else ".csv")
             elif self.format == "json":
                 file.write(as_json(document()).encode())
             elif self.format == "markdown":

@@ -1,10 +1,8 @@
 """What `solve` and `evaluate` share: their output flags, files and exit status."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Any
-
-import polars as pl
 
 from facloc.cli.options import FILE, Function, fail_if_flag, flag, given_flags, output_flags, plot_flag
 from facloc.cli.outputs import Outputs, tell
@@ -71,13 +69,6 @@ def run_study(
 
 
 def _write(result: Result, outputs: Outputs) -> None:
-    def assignments() -> Iterator[pl.DataFrame]:
-        for option in data.written_options(result):
-            plan = {name: pl.lit(value) for name, value in data.plan_name(result, option).items()}
-            yield result.assignments(option).with_columns(**plan)
-        if not data.written_options(result):
-            yield data.frame_of([], ("k", "id", "facility", "distance", "demand"))
-
     def plot(file: IO[bytes]) -> None:
         from facloc.render.plots import plot_result, save
 
@@ -89,13 +80,13 @@ def _write(result: Result, outputs: Outputs) -> None:
         file.write(as_html(result).encode())
 
     def facilities(file: IO[bytes]) -> None:
-        data.write_frames([data.frame_of(data.facility_rows(result), ("k", "id"))], file, outputs.suffix("--facilities"))
+        data.write_table(data.frame_of(data.facility_rows(result), ("k", "id")), file, outputs.suffix("--facilities"))
 
     main = outputs.main(lambda: result_page(result), result.to_dict, lambda: data.option_rows(result))
     outputs.write(
         {
             "-o": (lambda file: file.write(data.as_geojson(result).encode())) if outputs.format == "geojson" else main,
-            "--assignments": lambda file: data.write_frames(assignments(), file, outputs.suffix("--assignments")),
+            "--assignments": lambda file: data.write_assignments(result, file, outputs.suffix("--assignments")),
             "--facilities": facilities,
             "--plot": plot,
             "--report": report,

@@ -1,6 +1,5 @@
 """A set of facilities with its figures on the user's own rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from facloc.model.arrays import Floats, Ints
@@ -31,8 +30,8 @@ class Solution:
     site_counts: Ints
     near: Ints  # The nearest site to each facility.
     broken: tuple[str, ...]
-    # A call, because a sweep over millions of rows could not hold every option's assignment.
-    assignment: Callable[[], Assignment]
+    # None where every site goes to its nearest facility: a sweep could not hold millions of rows for each k.
+    rationed: Assignment | None
 
     def beats(self, other: "Solution | None") -> bool:
         return other is None or self._rank < other._rank

@@ -17,22 +17,21 @@ from facloc.read.table import Table, distinct_names
 
 HEAD_ROWS = 100
 MOST_COLUMNS = 20_000
+_HEAD_BYTES = 1 << 20
 _SEPARATORS = "\t;|,"
 _TWO_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 NumericColumns = Callable[[Sequence[str]], Collection[str]]
 
 
-def read_delimited(text: str, label: str, named: Collection[str], numeric: NumericColumns, decimal: str | None) -> Table:
-    """`numeric` picks the columns that may be read straight as numbers; all others stay text."""
-    if "\r" in text and text.count("\r") != text.count("\r\n"):
-        text = re.sub("\r+\n|\r", "\n", text)
-    declared = re.match(r'"?sep=(.)"?\1*\r?\n', text, re.IGNORECASE)
-    if declared:
-        text = "\n" + text[declared.end() :]
-    start = text[: 1 << 20]
-    start = start if len(start) == len(text) else start[: start.rfind("\n") + 1]
-    separator = declared[1] if declared and declared[1] in _SEPARATORS + " :" else _separator(start, label)
+def read_delimited(data: bytes, label: str, named: Collection[str], numeric: NumericColumns, decimal: str | None) -> Table:
+    """`data` is UTF-8. `numeric` picks the columns that may be read straight as numbers; the rest stay text."""
+    if b"\r" in data and re.search(rb"\r(?!\n)", data):
+        data = re.sub(rb"\r+\n|\r", b"\n", data)
+    declared = re.match(rb'(?i)"?sep=([\t;|,: ])"?[\t;|,]*(?=\r?\n)', data)
+    start = (data if len(data) <= _HEAD_BYTES else data[: data.rfind(b"\n", 0, _HEAD_BYTES) + 1]).decode()
+    start = start[declared.end() :] if declared else start
+    separator = declared[1].decode() if declared else _separator(start, label)
     head, ends = _head(start, separator, label)
     at = find_header(head, named, label)
     if len(head[at]) > MOST_COLUMNS:
@@ -42,19 +41,19 @@ def read_delimited(text: str, label: str, named: Collection[str], numeric: Numer
         header.pop()
     # Two more columns catch cells beyond the header, which mean that a row has slipped.
     names = distinct_names([*header, "", ""])
-    body = text[ends[at] :].encode()
-    del text, start
+    body = data, start.count("\n", 0, ends[at]) + (not start[: ends[at]].endswith("\n"))
     types, mark = _number_types(head[at + 1 :], names, numeric(names[:-2]), decimal, separator)
-    if mark == "," and re.search(rb"\.\d", body):
+    if mark == "," and re.search(rb"\.\d", data):
         # polars would take the point in 1.250 for a decimal mark as well.
         types = {name: kind for name, kind in types.items() if kind == pl.Int64}
     frame = None
-    if not re.search(re.escape(separator.encode()) + b' +"', body if b'"' in body else b""):
+    if not re.search(re.escape(separator.encode()) + b' +"', data if b'"' in data else b""):
         frame = _read(body, separator, names, types, mark) if types else None
         mark = mark if frame is not None else None
         frame = _read(body, separator, names, {}, None) if frame is None else frame
     if frame is None:
-        frame, mark = _read_leniently(body.decode(), separator, names, label, at + 2), None
+        text = "".join(data.decode().split("\n", body[1])[body[1] :])
+        frame, mark = _read_leniently(text, separator, names, label, at + 2), None
     usual = None if separator == ";" else "."
     if separator in "\t|" and not any(re.search(r"\d\.\d", cell) for row in head for cell in row):
         usual = None
@@ -116,11 +115,13 @@ def _number_types(
 
 
 def _read(
-    body: bytes, separator: str, names: list[str], types: dict[str, type[pl.DataType]], mark: str | None
+    body: tuple[bytes, int], separator: str, names: list[str], types: dict[str, type[pl.DataType]], mark: str | None
 ) -> pl.DataFrame | None:
+    """`body` is the whole file and the number of lines above its rows."""
     try:
         return pl.read_csv(
-            body,
+            body[0],
+            skip_lines=body[1],
             has_header=False,
             separator=separator,
             schema={name: types.get(name, pl.String) for name in names},
@@ -130,7 +131,7 @@ def _read(
             extra_columns="ignore",
             raise_if_empty=False,
         )
-    except pl.exceptions.ComputeError:
+    except (pl.exceptions.ComputeError, pl.exceptions.NoDataError):
         return None
 
 

@@ -35,8 +35,9 @@ def totals_rows(table: Table, id_column: str | None, amounts: Floats | None) -> 
     words = [column for column, kind in table.frame.schema.items() if kind == pl.String]
     for column in words[:50]:
         cells = table.frame[column]
-        # Subtotals are labelled in the first or the id column; elsewhere only the last rows are read.
-        skipped = 0 if column in (id_column, words[0]) else max(0, len(table) - 20)
+        # Subtotals stand in the first or the id column, unless that is all numerals. Totals stand at the end.
+        throughout = column in (id_column, words[0]) and str(cells.max()) >= "A"
+        skipped = 0 if throughout else max(0, len(table) - 20)
         rows = cells[skipped:].str.contains(_TOTAL_WORD).arg_true().to_numpy().astype(np.intp) + skipped
         if not len(rows):
             continue

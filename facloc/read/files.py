@@ -1,5 +1,6 @@
 """Bytes from a path or standard input, and text from bytes."""
 
+import codecs
 import gzip
 import io
 import sys
@@ -47,12 +48,17 @@ def read_bytes(path: Path, limit: int = LARGEST_FILE) -> bytes:
     return data
 
 
-def decode(data: bytes, label: str, encoding: str | None) -> str:
+def as_utf8(data: bytes, label: str, encoding: str | None) -> bytes:
     import chardet
 
     known = _ENCODINGS + _CODE_PAGES
-    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=known)["encoding"] or "utf-8"
+    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=known)["encoding"]
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        text = data.decode(encoding or "utf-8")
     except UnicodeError:
-        raise InputError(f"{label}: not {encoding} text. Save it as UTF-8, or name its --encoding.") from None
+        raise InputError(f"{label}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its --encoding.") from None
+    return (data if encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
+
+
+def decode(data: bytes, label: str) -> str:
+    return as_utf8(data, label, None).decode()

@@ -29,7 +29,7 @@ def read_scenario(path: Path, data: bytes | None = None) -> dict[str, Given]:
     data = read_bytes(path, LARGEST_SCENARIO) if data is None else data
     if len(data) > LARGEST_SCENARIO:
         raise InputError(f"{label}: larger than the limit of 1 MB for a scenario; move long lists into CSV files.")
-    root = _compose(decode(data, label, None).replace("\xa0", " "), label)
+    root = _compose(decode(data, label).replace("\xa0", " "), label)
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{label}, line 1: expected settings as 'key: value' lines, such as 'sites: sites.csv'.")
     given = {}

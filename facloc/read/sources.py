@@ -12,7 +12,7 @@ import polars as pl
 
 from facloc.errors import InputError, listing, quoted
 from facloc.read.delimited import HEAD_ROWS, NumericColumns, read_delimited
-from facloc.read.files import decode, label_of, read_bytes
+from facloc.read.files import as_utf8, label_of, read_bytes
 from facloc.read.headers import ROLES, find_header, plain_name
 from facloc.read.table import Table, distinct_names
 from facloc.settings import Schema
@@ -42,23 +42,22 @@ def _from_file(
 ) -> Table:
     label = label_of(path)
     try:
-        content: list[Any] = [read_bytes(path)]
+        data = read_bytes(path)
     except InputError as error:
         raise InputError(f"{origin}: {error}" if ", line " in origin else str(error)) from None
-    if content[0].startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _from_workbook(content[0], label, named, sheet, settings.decimal)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _from_workbook(data, label, named, sheet, settings.decimal)
     if sheet is not None:
         raise settings.error("sheet", f"{label} is not a workbook; remove the sheet setting.")
-    if content[0].startswith(b"PAR1"):
+    if data.startswith(b"PAR1"):
         try:
-            return _from_memory(pl.read_parquet(io.BytesIO(content[0])), label, settings.decimal, ())
+            return _from_memory(pl.read_parquet(io.BytesIO(data)), label, settings.decimal, ())
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise InputError(f"{label}: the Parquet data is damaged or cut short; export it again.") from None
-    # Handing each form on, rather than naming it here, keeps one copy of a large file in memory.
-    content.append(decode(content.pop(), label, settings.encoding))
-    if content[0][:200].lstrip().startswith(("{", "[{")) or path.suffix.lower() in (".json", ".geojson"):
-        return _from_geojson(content[0], label, settings.decimal)
-    return read_delimited(content.pop(), label, named, numeric, settings.decimal)
+    data = as_utf8(data, label, settings.encoding)
+    if data[:200].lstrip().startswith((b"{", b"[{")) or path.suffix.lower() in (".json", ".geojson"):
+        return _from_geojson(data, label, settings.decimal)
+    return read_delimited(data, label, named, numeric, settings.decimal)
 
 
 def _from_workbook(data: bytes, label: str, named: Collection[str], sheet: str | None, decimal: str | None) -> Table:
@@ -100,7 +99,7 @@ def _sheet_with_table(heads: Mapping[str, list[list[str]]], label: str) -> str:
     return (tables or list(heads))[0]
 
 
-def _from_geojson(text: str, label: str, decimal: str | None) -> Table:
+def _from_geojson(text: bytes, label: str, decimal: str | None) -> Table:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:

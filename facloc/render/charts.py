@@ -75,7 +75,7 @@ def draw_shares(axes: Axes, result: Result, options: Sequence[Option]) -> None:
     for index, option in enumerate(options):
         if option.solution is None or option.max_distance is None:
             continue
-        served, step = option.solution.assignment(), (option.max_distance or 1.0) / 2000
+        served, step = result.served(option), (option.max_distance or 1.0) / 2000
         shares = np.cumsum(np.bincount(np.ceil(served.distance / step).astype(int), served.demand)) / result.total_demand
         name = inert(option.name or f"k = {option.k}")[:20]
         style = {"color": PALETTE[index % len(PALETTE)], "linewidth": 2.4 if option is result.recommended else 1.2}

@@ -1,14 +1,16 @@
 """Formats for programs: JSON, GeoJSON and flat tables."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 import polars as pl
 
 from facloc.errors import InputError, inert
-from facloc.study.result import OPTION_COLUMNS, Option, Result
+from facloc.study.result import OPTION_COLUMNS, Option, Result, assignment_frame
 
+_EXACT = (".parquet", ".json")  # No spreadsheet runs these, so they keep names as they are.
 _FORMULA = r"^[=+@-]"
 _CONTROLS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0))]
 
@@ -66,14 +68,43 @@ def defused(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
 
 
-def write_frames(frames: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
-    """Write frames of one shape as one table. Text formats stream, a frame at a time."""
+def write_table(frame: pl.DataFrame, file: IO[bytes], suffix: str) -> None:
+    if suffix not in _EXACT:
+        names = defused(pl.Series(frame.columns))
+        frame = pl.DataFrame([defused(cells).alias(name) for cells, name in zip(frame, names, strict=True)])
+    _write([frame], file, suffix)
+
+
+def write_assignments(result: Result, file: IO[bytes], suffix: str) -> None:
+    options, problem = written_options(result), result.problem
+    if not options or problem is None:
+        return write_table(frame_of([], ("k", "id", "facility", "distance", "demand")), file, suffix)
+    safe: Callable[[pl.Series], pl.Series] = (lambda cells: cells) if suffix in _EXACT else defused
+    ids, demand = safe(problem.sites.ids), problem.sites.demand
+    whole = not problem.rules.split and demand.max() < 2**53 and (demand == demand.round()).all()
+    counts = {"demand": pl.Series(demand).cast(pl.Int64)} if whole else {}
+
+    def frame(option: Option) -> pl.DataFrame:
+        plan = {key: pl.lit(safe(pl.Series([name]))[0]) for key, name in plan_name(result, option).items()}
+        names = safe(pl.Series([facility.id for facility in option.facilities]))
+        return assignment_frame(option, result.served(option), ids, names).with_columns(**counts, **plan)
+
+    return _write(map(frame, options), file, suffix)
+
+
+def _write(frames: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
+    """Frames of one shape as one table. Text streams, and each frame is written while the next is made."""
     if suffix == ".parquet":
         pl.concat(frames).write_parquet(file)
     elif suffix == ".json":
         pl.concat(frames).write_json(file)
     else:
-        for position, frame in enumerate(frames):
-            names = defused(pl.Series(frame.columns))
-            safe = pl.DataFrame([defused(cells).alias(name) for cells, name in zip(frame, names, strict=True)])
-            safe.write_csv(file, include_header=not position, separator="\t" if suffix == ".tsv" else ",")
+        separator = "\t" if suffix == ".tsv" else ","
+        with ThreadPoolExecutor(1) as scribe:
+            writing = None
+            for frame in frames:
+                if writing:
+                    writing.result()
+                writing = scribe.submit(frame.write_csv, file, include_header=not writing, separator=separator)
+            if writing:
+                writing.result()

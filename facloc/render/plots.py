@@ -14,7 +14,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from facloc.errors import amount, inert
-from facloc.model.solution import Assignment
 from facloc.render.charts import draw_curve, short_number
 from facloc.render.maps import INK, PALETTE, Atlas, colours_for
 from facloc.solvers.ground import Ground
@@ -83,7 +82,7 @@ def mapped_options(result: Result) -> tuple[Atlas | None, list[Option]]:
 def draw_option(axes: Axes, atlas: Atlas, result: Result, option: Option) -> None:
     assert option.solution is not None and option.solution.facilities.coordinates is not None
     names = [facility.id for facility in option.facilities]
-    atlas.draw(axes, option.solution.facilities.coordinates, names, option.solution.assignment())
+    atlas.draw(axes, option.solution.facilities.coordinates, names, result.served(option))
     title = f"k = {option.k}" if option.name is None else f"{option.name[:24]} (k = {option.k})"
     title += ", recommended" if option is result.recommended else "" if option.feasible else ", not feasible"
     if option.avg_distance is not None:
@@ -131,8 +130,7 @@ def plot_trace(trace: Trace) -> Drawing:
         for panel, step in zip(axes, shown, strict=True):
             now, before = (np.array(trace.rounds[max(index, 0)].positions).T for index in (step.round, step.round - 1))
             new = problem.geometry.embed(now)[:, len(problem.existing) :]
-            labels, distance = ground.nearest(problem, problem.with_new(new))
-            atlas.draw(panel, now, trace.facility_ids, Assignment(np.arange(len(labels)), labels, distance, problem.sites.demand))
+            atlas.draw(panel, now, trace.facility_ids, ground.to_nearest(problem, problem.with_new(new)))
             panel.plot(*np.stack([atlas.flat(before), atlas.flat(now)], axis=1), "o-", color=INK, lw=1, ms=3, mfc="white", zorder=4)
             changes = f", {step.changed:,} changed" if step.round else ""
             panel.set_title(f"{f'Round {step.round}' if step.round else 'Start'}: cost {short_number(step.objective_value)}{changes}")

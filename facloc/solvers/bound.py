@@ -19,7 +19,7 @@ from facloc.solvers.network import network_of
 from facloc.solvers.search import Population
 from facloc.solvers.swap import two_least
 
-_CLOSE_ENOUGH = 3e-5
+_CLOSE_ENOUGH = 5e-5
 _MOST_PAIRS = 2e7  # Pool places × cells.
 _MOST_CANDIDATE_ROUTES = 5e9
 

@@ -19,14 +19,15 @@ def place_freely(levels: Levels, fixed: Floats, k: int, work: Work) -> Floats:
 
 def shortlist(levels: Levels, fixed: Floats, k: int, work: Work) -> Population:
     """The best distinct placements on a coarse stand-in for the rows."""
-    per_centre = work.by_effort(24, 64, 512) if k <= 128 else work.by_effort(12, 24, 128)
+    per_centre = work.by_effort(24, 64, 512) if k <= 128 else work.by_effort(24, 40, 128)
     coarse = levels.about(max(per_centre * k, work.by_effort(512, 1024, 8192)))
     return search(coarse, fixed, k, work, _budget(k - fixed.shape[1], work))
 
 
 def _budget(free: int, work: Work) -> float:
     """Small counts are easy; the hardest for their size are the dozens; hundreds go region by region."""
-    return work.effort * min(2.5e7 + 3e5 * free**2, 4e8 + 4e3 * free**2, 8e9 / np.sqrt(max(work.effort, 1)))
+    normal = min(4e6 + 3e5 * free**2, max(4e8, 5e4 * free**2), 8e9)
+    return min(work.effort * normal, 3e10) if work.effort >= 1 else max(work.effort * normal, 4e6)
 
 
 def refine(levels: Levels, population: Population, pinned: int, work: Work) -> Floats:
@@ -35,22 +36,23 @@ def refine(levels: Levels, population: Population, pinned: int, work: Work) -> F
     budget = _budget(k - pinned, work)
     fine = levels.about(levels.fine_size(k))
     middle = levels.about(levels.fine_size(k) / 8)
-    for cloud, finalists in ((middle, work.by_effort(1, 4, 12)), (fine, work.by_effort(1, 1, 6))):
-        close = int((population.costs <= population.costs[0] * 1.01).sum())
-        starts = population.centres[:, : min(finalists, close)]
-        quickest = cloud.quickest(population.costs[0])
-        rounds = _rounds(budget / 4, cloud, k, work.by_effort(3, 15, 15))
-        population = Population.of(*settle(quickest, starts, pinned, work, rounds, 1e-5 / work.effort), finalists)
-    centres = population.centres[:, 0]
     rows = levels.rows
+    stages = [(middle, work.by_effort(1, 4, 12), 15), (fine, work.by_effort(1, 1, 6), 15)]
+    if not levels.gridded:
+        # A sample ranks close rivals no better than chance, so more of them reach the rows.
+        stages = [(middle, work.by_effort(2, 10, 24), 15), (fine, work.by_effort(1, 5, 12), 6)]
+        stages += [(rows, work.by_effort(1, 4, 12), 2), (rows, 1, 40)] * (fine is not rows)
+    for cloud, finalists, rounds in stages:
+        close = int((population.costs <= population.costs[0] * (1.01 if levels.gridded else 1.04)).sum())
+        starts = population.centres[:, : min(finalists, close)]
+        rounds = _rounds(budget / 4, cloud, k, min(rounds, 3) if work.effort < 1 else rounds)
+        settled = settle(cloud.quickest(population.costs[0]), starts, pinned, work, rounds, 1e-5 / work.effort)
+        population = Population.of(*settled, finalists)
+    centres = population.centres[:, 0]
     if fine is not rows and levels.gridded:
-        if work.effort < 1:
-            return polish(fine, centres, pinned, work, 1)[0]
-        rows = _unpacked(rows, levels.cells(levels.fine_size(k)), centres)
-    elif fine is not rows:
-        rounds = work.by_effort(2, 40, 300)
-        centres = settle(rows.quickest(population.costs[0]), centres[:, None], pinned, work, rounds, 2e-5)[0][:, 0]
-    return polish(rows, centres, pinned, work, _rounds(budget / 4 if len(rows) > 5000 else budget, rows, k, 2))[0]
+        rows = fine if work.effort < 1 else _unpacked(rows, levels.cells(levels.fine_size(k)), centres)
+    budget = budget / 4 if len(rows) > 5000 else max(budget, 3e7 * work.effort)
+    return polish(rows, centres, pinned, work, _rounds(budget, rows, k, work.by_effort(1, 2, 2)))[0]
 
 
 def _rounds(budget: float, cloud: Cloud, k: int, at_least: int) -> int:

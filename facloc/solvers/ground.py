@@ -9,6 +9,7 @@ import numpy as np
 from facloc.model.arrays import Floats, Ints, blocks
 from facloc.model.geometry import squared_norm
 from facloc.model.problem import Places, Problem
+from facloc.model.solution import Assignment, Solution
 from facloc.solvers.aggregate import Levels
 from facloc.solvers.cloud import Cloud, nearest
 
@@ -55,6 +56,16 @@ class Ground:
             labels[part], chords = nearest(block, points)
             distance[part] = problem.geometry.distance(chords)
         return labels, distance
+
+    def to_nearest(self, problem: Problem, places: Places) -> Assignment:
+        return Assignment(self._everyone, *self.nearest(problem, places), problem.sites.demand)
+
+    def assignment(self, problem: Problem, solution: Solution) -> Assignment:
+        return solution.rationed or self.to_nearest(problem, solution.facilities)
+
+    @cached_property
+    def _everyone(self) -> Ints:
+        return np.arange(len(self.rows))
 
     def has_more_places_than(self, count: int) -> bool:
         """A quick look among the first rows with demand; False means only that it saw no more."""

@@ -20,7 +20,7 @@ _INSIDE = 1 - 2e-9
 
 
 def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -> Places:
-    served, rules, pinned = solution.assignment(), problem.rules, len(problem.existing)
+    served, rules, pinned = ground.assignment(problem, solution), problem.rules, len(problem.existing)
     shares = replace(ground.rows, points=ground.rows.points[:, served.site], weights=served.demand)
     centres = problem.points(solution.facilities).copy()
     longest = problem.objective.longest

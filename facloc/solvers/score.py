@@ -34,12 +34,8 @@ def _in_order(problem: Problem, facilities: Places) -> Places:
 
 
 def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: Work) -> Solution:
-    def to_nearest() -> Assignment:
-        labels, distance = ground.nearest(problem, facilities)
-        return Assignment(np.arange(len(labels)), labels, distance, problem.sites.demand)
-
     work.add(len(problem.sites) * (15 + len(facilities)))
-    plain = to_nearest()
+    plain = ground.to_nearest(problem, facilities)
     served, loads = plain, np.bincount(plain.facility, plain.demand, len(facilities))
     if (loads > facilities.capacity * SLACK).any():
         served = _within_capacity(problem, ground, facilities, work) or plain
@@ -53,7 +49,6 @@ def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: 
         value = problem.objective.value(served.distance, served.demand, rules.service_distance)
         demand_distance = float(served.distance @ served.demand)
     building, overhead = float(facilities.plant_cost.sum()), float(facilities.overhead.sum())
-    rationed = None if served is plain else served
     return Solution(
         facilities=facilities,
         objective_value=value,
@@ -65,7 +60,7 @@ def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: 
         site_counts=np.bincount(served.facility, minlength=len(facilities)),
         near=_nearest_sites(problem, ground, facilities, plain),
         broken=tuple(_broken(problem, facilities, served, loads, longest, covered)),
-        assignment=lambda: rationed or to_nearest(),
+        rationed=None if served is plain else served,
     )
 
 
@@ -83,9 +78,10 @@ def _nearest_sites(problem: Problem, ground: Ground, facilities: Places, plain: 
     if facilities.distances is not None:
         return facilities.distances.argmin(axis=0)
     points = problem.points(facilities)
-    # A site nearer to a facility than some sampled site is at least as near to its own facility.
-    sample = ground.rows.points[:, :: max(1, len(plain.site) * len(facilities) // 200_000)]
-    reach = problem.geometry.distance(squared_chords(points, sample).min(axis=1)).max()
+    # A site nearer to a facility than any that it serves is nearer still to its own facility.
+    closest_served = np.full(len(facilities), np.inf)
+    np.minimum.at(closest_served, plain.facility, plain.distance)
+    reach = closest_served.max()
     rows = np.flatnonzero(plain.distance <= reach * (1 + 1e-6))
     close = ground.rows.points.take(rows, axis=1)
     parts = [squared_chords(points[:, part], close).argmin(axis=1) for part in blocks(len(facilities), len(rows))]

@@ -15,7 +15,7 @@ from facloc.solvers.settle import settle
 _SAME = 2e-6  # Costs this close belong to the same placement.
 _ROUNDS_PER_MEMBER = 350  # What a member needs to mature; it sizes the population to the budget.
 _LARGEST_POPULATION = 24
-_REGION = 24  # Centres re-solved together when there are too many to search at once.
+_REGION = 40  # Centres re-solved together when there are too many to search at once.
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,11 @@ def search(cloud: Cloud, fixed: Floats, k: int, work: Work, budget: float) -> Po
     """
     pinned = fixed.shape[1]
     limit = work.spent + budget
-    size = _population_size(cloud, k, budget)
+    by_regions = k - pinned > 3 * _REGION
+    size = 1 if by_regions else _population_size(cloud, k, budget)
     starts = grow(cloud, np.repeat(fixed[:, None], size, axis=1), k - pinned, work, trials=3)
     cloud = cloud.quickest(float(cloud.total(cloud.assign(starts[:, :1])[1])[0]))
-    if size == 1 and k - pinned > 3 * _REGION:
+    if by_regions:
         elite = _breed(cloud, starts, pinned, size, work, limit - budget / 2, patience=8)
         return _by_regions(cloud, elite, pinned, work, limit)
     elite = _breed(cloud, starts, pinned, size, work, limit)
@@ -106,7 +107,7 @@ def _by_regions(cloud: Cloud, elite: Population, pinned: int, work: Work, limit:
     """Re-solve one neighbourhood of centres at a time (after Taillard's POPMUSIC)."""
     centres = elite.centres[:, 0].copy()
     k = centres.shape[1]
-    share = max((limit - work.spent) / (4 * k / _REGION), 1e7)
+    share = max((limit - work.spent) / (3 * k / _REGION), 3e7)
     visits = np.where(np.arange(k) < pinned, np.inf, work.rng.random(k))
     labels = cloud.assign(centres[:, None])[0][0]
     while work.spent < limit:

@@ -118,20 +118,20 @@ def cluster_settings(table: Any, settings: ClusterSettings, progress: Progress |
     points = (raw - mean[:, None]) / np.where(spread > 0, spread, 1)[:, None] if settings.scale else raw
     outliers = int(np.ceil(settings.outliers * count - 1e-9))
     counts = _counts(settings, points, outliers)
-    runner, mapped, width = Runner(settings, progress), None, None
+    runner, mapped, width = Runner(settings, count, progress), None, None
     if settings.kernel:
         ((mapped, width),) = runner.map(lambda _, work: kernel_map(points, settings.width, counts[-1], work), [0])
     levels, sampled = levels_of(points), _silhouette_sample(points, settings.seed)
-    ids = ids_of(features.table, features.id_column).filter(features.kept) if outliers else None
+    ids = ids_of(features.table, features.id_column).filter(features.kept).to_list() if outliers else []
 
     def job(k: int, work: Work) -> ClusterOption:
         space = levels if mapped is None else levels_of(on_unit_sphere(mapped[:k]))
         labels = _by_size(segment_trimmed(space, k, outliers, work) if outliers else segment(space, k, work), k)
         rows, apart = sampled if mapped is None else _silhouette_sample(space.rows.points, settings.seed)
-        named = [] if ids is None else ids.filter(labels == 0).to_list()
+        named = [ids[row] for row in np.flatnonzero(labels == 0)]
         return _option(k, labels, points, raw, _silhouette(apart, labels[rows], k), named)
 
-    options = runner.map(job, counts, points.size > 20_000)
+    options = runner.map(job, counts)
     summary = [
         Column(name, *map(float, figures))
         for name, *figures in zip(features.names, mean, spread, raw.min(axis=1), raw.max(axis=1), strict=True)

@@ -67,9 +67,9 @@ def evaluate_settings(settings: Settings, plans: Any, progress: Progress | None 
         least = min(rival.solution.minimised, solution.minimised if option.feasible else np.inf)
         return replace(option, excess=change(least, solution.minimised))
 
-    options = with_changes(solver.runner.map(job, range(len(read))), problem.costs)
+    options = with_changes(solver.runner.map(job, range(len(read)), heavy=problem.capacitated), problem.costs)
     references = [replace(best[k], name=f"best {k}", reference=True, excess=0.0 if best[k].feasible else None) for k in sizes]
-    return result_of(study, [*options, *references])
+    return result_of(study, solver.ground, [*options, *references])
 
 
 def _named(plans: Any) -> list[tuple[str, Any]]:

@@ -11,10 +11,11 @@ from facloc.model.costs import Costs
 from facloc.model.problem import Problem
 from facloc.model.solution import Outcome, Solution
 from facloc.read.study import Study
+from facloc.solvers.ground import Ground
 from facloc.study.result import Facility, Option, Result
 
 
-def result_of(study: Study, options: Iterable[Option], notes: Iterable[str] = ()) -> Result:
+def result_of(study: Study, ground: Ground, options: Iterable[Option], notes: Iterable[str] = ()) -> Result:
     problem, settings = study.problem, study.settings
     return Result(
         objective=problem.objective.name,
@@ -28,6 +29,7 @@ def result_of(study: Study, options: Iterable[Option], notes: Iterable[str] = ()
         notes=(*study.notes, *notes),
         settings=settings.to_dict(),
         problem=problem,
+        ground=ground,
     )
 
 

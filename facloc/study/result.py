@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
+import polars as pl
 
 from facloc.errors import InputError
 from facloc.model.problem import Problem
-from facloc.model.solution import Solution
+from facloc.model.solution import Assignment, Solution
+from facloc.solvers.ground import Ground
 from facloc.version import __version__
-
-if TYPE_CHECKING:
-    import polars as pl
 
 SCHEMA = 1
 
@@ -105,6 +106,7 @@ class Result:
     settings: dict[str, Any] = field(default_factory=dict)
     facloc_version: str = __version__
     problem: Problem | None = field(default=None, compare=False, repr=False)
+    ground: Ground | None = field(default=None, compare=False, repr=False)
 
     def option(self, k: int) -> Option:
         for option in self.options:
@@ -123,24 +125,19 @@ class Result:
 
     def assignments(self, option: int | Option) -> pl.DataFrame:
         """Columns k, id, facility, distance and demand: a row per site, or per share of a split site."""
-        import polars as pl
-
         option = option if isinstance(option, Option) else self.option(option)
-        if self.problem is None or option.solution is None:
+        served = self.served(option)
+        assert self.problem is not None
+        return assignment_frame(option, served, self.problem.sites.ids, pl.Series([f.id for f in option.facilities]))
+
+    def served(self, option: Option) -> Assignment:
+        """The same as arrays, with sites and facilities by position."""
+        if self.problem is None or self.ground is None or option.solution is None:
             raise InputError(f"k = {option.k} has no assignments: it has no facilities, or was loaded from a file.")
-        served, ids = option.solution.assignment(), self.problem.sites.ids
-        names = pl.Series([facility.id for facility in option.facilities])
-        return pl.DataFrame(
-            {
-                "id": ids if len(served.site) == len(ids) else ids.gather(served.site),
-                "facility": names.gather(served.facility),
-                "distance": served.distance,
-                "demand": served.demand,
-            }
-        ).select(pl.lit(option.k).alias("k"), pl.all())
+        return self.ground.assignment(self.problem, option.solution)
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name not in ("problem", "options")}
+        plain = {name: value for name, value in vars(self).items() if name not in ("problem", "ground", "options")}
         return {
             "schema": SCHEMA,
             **plain,
@@ -148,3 +145,15 @@ class Result:
             "notes": list(self.notes),
             "options": [option.to_dict() for option in self.options],
         }
+
+
+def assignment_frame(option: Option, served: Assignment, site_ids: pl.Series, facility_ids: pl.Series) -> pl.DataFrame:
+    distance = pl.Series(served.distance)
+    columns = {
+        "k": pl.repeat(option.k, len(distance), eager=True),
+        "id": site_ids if len(distance) == len(site_ids) else site_ids.gather(served.site),
+        "facility": facility_ids.gather(served.facility.astype(np.uint32)),
+        "distance": distance.replace(np.inf, None) if option.max_distance is None else distance,
+        "demand": served.demand,
+    }
+    return pl.DataFrame(columns)

@@ -22,7 +22,7 @@ def load(path: str | os.PathLike[str]) -> Result:
 
 
 def parse_saved(data: bytes, label: str) -> Result:
-    text, again = decode(data, label, None), "Save it again with facloc solve -o FILE.json."
+    text, again = decode(data, label), "Save it again with facloc solve -o FILE.json."
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:

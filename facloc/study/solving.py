@@ -22,7 +22,7 @@ from facloc.study.result import Option, Result
 from facloc.study.runner import Progress, Runner
 from facloc.values import LARGEST_K
 
-_THREADED_ROWS = 5000  # Below this, threads spend more on the interpreter's lock than they gain.
+_SLIGHT = 300  # Sites × facilities, below which starting workers takes longer than the work.
 
 
 def solve(
@@ -52,7 +52,7 @@ def solve_settings(settings: Settings, progress: Progress | None = None) -> Resu
         options = solver.options(settings.k)
     else:
         options = _automatic(solver, priced)
-    result = result_of(study, with_changes(solver.with_today(options), problem.costs), _remarks(study, options))
+    result = result_of(study, solver.ground, with_changes(solver.with_today(options), problem.costs), _remarks(study, options))
     if priced:
         return recommend_cheapest(result, problem)
     return recommend_fewest(result) if settings.k == "auto" else result
@@ -63,7 +63,7 @@ class Solver:
 
     def __init__(self, study: Study, progress: Progress | None) -> None:
         self.problem, self.settings = study.problem, study.settings
-        self.ground, self.runner = Ground(study.problem), Runner(study.settings, progress)
+        self.ground, self.runner = Ground(study.problem), Runner(study.settings, len(study.problem.sites), progress)
 
     def options(self, counts: Sequence[int]) -> list[Option]:
         problem = self.problem
@@ -71,8 +71,9 @@ class Solver:
         def job(k: int, work: Work) -> Option:
             return option_of(problem, k, place(problem, self.ground, k, work, self.settings.prove))
 
-        heavy = len(problem.sites) > _THREADED_ROWS or problem.constrained or problem.candidates is not None
-        return self.runner.map(job, counts, heavy or self.settings.prove or max(counts, default=0) > 15)
+        plain = problem.objective.is_power_sum and not problem.constrained and problem.candidates is None
+        slight = plain and len(problem.sites) * sum(counts) < _SLIGHT and self.settings.effort != "thorough"
+        return self.runner.map(job, counts, heavy=not slight)
 
     def with_today(self, options: list[Option]) -> list[Option]:
         """Today's network comes first, with its figures even if it breaks the constraints."""
