@@ -26,3 +26,14 @@ def smallest(values: Floats, count: int) -> Ints:
         return np.argsort(values, kind="stable")
     kept = np.flatnonzero(values <= np.partition(values, max(count, 1) - 1)[max(count, 1) - 1])
     return kept[np.argsort(values[kept], kind="stable")[:count]]
+
+
+def two_least(matrix: Floats) -> tuple[Ints, Floats, Floats]:
+    """For each column, the row of its least value, that value, and the next (infinite for one row)."""
+    columns = np.arange(matrix.shape[1])
+    rows = matrix.argmin(axis=0)
+    least = matrix[rows, columns]
+    matrix[rows, columns] = np.inf
+    runner_up = matrix.min(axis=0)
+    matrix[rows, columns] = least
+    return rows, least, runner_up

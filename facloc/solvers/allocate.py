@@ -1,19 +1,24 @@
 """The assignment step under capacities: who serves whom, for a given set of open places."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, Mask, smallest
+from facloc.model.arrays import Floats, Ints, smallest, two_least
 from facloc.model.objectives import DISTANCE, SLACK
 from facloc.model.solution import Assignment
+from facloc.solvers.balance import balance
 from facloc.solvers.effort import Work
 from facloc.solvers.exact import solve_exactly
 from facloc.solvers.network import Network
 from facloc.solvers.prices import appraise, priced
 
-EXACT_SITES = 250  # Up to here every site goes into the integer model.
+EXACT_SITES = 120  # Up to here every site goes into the integer model.
+_LAST_STAGE_SITES = 10_000
 _ROUTES_PER_SITE = 3
+
+Shares = tuple[Ints, Ints, Floats]  # Sites, their places, and the share of the site that each serves.
 
 
 def allocate(network: Network, work: Work) -> Assignment | None:
@@ -29,19 +34,21 @@ def allocate(network: Network, work: Work) -> Assignment | None:
         return None
     if (np.bincount(nearest, network.demand, len(network)) <= network.capacity * SLACK).all():
         return _assignment(network, everyone, nearest, np.ones(len(nearest)))
-    if len(nearest) <= EXACT_SITES:
-        # Weigh distance as heavily as whole units of coverage allow, so that the solver can see it.
-        lightest = network.demand.min(where=network.demand > 0, initial=np.inf)
-        farthest = network.distance.max(where=network.allowed, initial=1e-300) / network.rules.service_distance
-        tiebreak = np.clip(0.01 * lightest / network.demand.sum() / max(farthest, 1), 1e-6, 1e-3)
-        shares = solve_exactly(replace(network, tiebreak=tiebreak), None, work, nodes=2000, gap=1e-7).shares
-        found = None if shares is None else _entries(shares)
-    else:
+    if len(nearest) > EXACT_SITES:
         found = _by_prices(replace(network, tiebreak=1e-2), work)
+        return None if found is None else _assignment(network, *found)
+    # Weigh distance as heavily as whole units of coverage allow, so that the solver can see it.
+    lightest = network.demand.min(where=network.demand > 0, initial=np.inf)
+    farthest = network.distance.max(where=network.allowed, initial=1e-300) / network.rules.service_distance
+    network = replace(network, tiebreak=np.clip(0.01 * lightest / network.demand.sum() / max(farthest, 1), 1e-6, 1e-3))
+    plan = solve_exactly(network, None, work, nodes=1000, gap=1e-7 if len(nearest) <= 30 else 1e-4)
+    if plan.shares is None and plan.bound == np.inf:
+        return None
+    found = _by_prices(network, work) if plan.shares is None else _entries(plan.shares)
     return None if found is None else _assignment(network, *found)
 
 
-def _entries(shares: Floats) -> tuple[Ints, Ints, Floats]:
+def _entries(shares: Floats) -> Shares:
     site, place = np.nonzero(shares.T)
     return site, place, shares[place, site]
 
@@ -53,7 +60,7 @@ def _assignment(network: Network, site: Ints, place: Ints, share: Floats) -> Ass
     return Assignment(site, place, network.distance[place, site], share * network.demand[site])
 
 
-def _by_prices(network: Network, work: Work, start: Floats | None = None) -> tuple[Ints, Ints, Floats] | None:
+def _by_prices(network: Network, work: Work, start: Floats | None = None) -> Shares | None:
     """Prices settle the sites that have a clear favourite, and the doubtful rest is solved again."""
     count = len(network.demand)
     if start is None and count > 40_000:
@@ -61,34 +68,54 @@ def _by_prices(network: Network, work: Work, start: Floats | None = None) -> tup
         scaled = sample.demand * network.demand.sum() / (sample.demand.sum() or 1.0)
         start = appraise(replace(sample, demand=scaled), work).prices if scaled.any() else None
     prices = appraise(network, work, start).prices
-    final = count <= 40 * EXACT_SITES
-    if final:
-        prices = appraise(network, work, prices, softness=0.002).prices
+    if count > _LAST_STAGE_SITES:
+        sizes = (count // 6, count // 2)
+        return _resolve_doubts(network, _regret(network, prices), sizes, lambda rest, _: _by_prices(rest, work, prices))
+    regret = _regret(network, appraise(network, work, prices, softness=0.002).prices)
+
+    def exactly(rest: Network, doubtful: Ints) -> Shares | None:
+        rank = min(_ROUTES_PER_SITE + len(doubtful) // 500, len(rest)) - 1
+        routes = regret[:, doubtful] <= np.partition(regret[:, doubtful], rank, axis=0)[rank]
+        # The gap is meant for the whole assignment, of which these sites are a small part.
+        gap = min(3e-4 * network.demand.sum() / (rest.demand.sum() or 1.0), 0.02)
+        shares = solve_exactly(rest, None, work, nodes=30, gap=gap, routes=routes).shares
+        return None if shares is None else _entries(shares)
+
+    split, typical = network.rules.split, float(np.median(network.demand))
+    sizes = tuple(max(120, 10 * len(network)) * 3**step for step in range(6 if split else 2))
+    spare = np.minimum(network.capacity, network.demand.sum()).sum() - network.demand.sum()
+    # Filling capacities to the last unit is a subset-sum puzzle, on which the integer model is slow.
+    # It then gets some extra room and places the large sites, and exchanges of small ones do the rest.
+    puzzle = not split and spare < len(network) * typical / 50 and np.ptp(network.demand) > 0
+    found = _resolve_doubts(replace(network, capacity=network.capacity + puzzle * typical), regret, sizes, exactly)
+    if found is not None and not puzzle:
+        return found
+    labels = balance(network, regret, regret.argmin(axis=0) if found is None else found[1], work)
+    return None if labels is None else (np.arange(count), labels, np.ones(count))
+
+
+def _regret(network: Network, prices: Floats) -> Floats:
+    """What a unit of demand pays on each route over its favourite."""
     paid = priced(network, prices)
-    favourite, everyone = paid.argmin(axis=0), np.arange(count)
-    paid -= paid[favourite, everyone]
-    paid[favourite, everyone] = np.inf
-    margin = np.where(network.demand > 0, paid.min(axis=0), np.inf)
-    paid[favourite, everyone] = 0
-    size = min(max(120, 10 * len(network)), count) if final else count // 6
-    for attempt in range(3 if not network.rules.split else 6):
-        doubtful = np.sort(smallest(margin, size * 3**attempt))
+    return paid - paid.min(axis=0)
+
+
+def _resolve_doubts(
+    network: Network, regret: Floats, sizes: Iterable[int], solve: Callable[[Network, Ints], Shares | None]
+) -> Shares | None:
+    """Send all but the most doubtful sites to their favourites, leaving more in doubt until `solve` succeeds."""
+    favourite, _, margin = two_least(regret)
+    margin[network.demand == 0] = np.inf
+    for size in dict.fromkeys(min(size, len(margin)) for size in sizes):
+        doubtful = np.sort(smallest(margin, size))
         rest = _residual(network, favourite, doubtful)
-        if rest is None:
-            continue
-        if final:
-            shares = _solve_doubtful(rest, paid[:, doubtful], _ROUTES_PER_SITE + attempt, network, work)
-            found = None if shares is None else _entries(shares)
-        else:
-            found = _by_prices(rest, work, prices) if len(doubtful) < count else None
+        found = None if rest is None else solve(rest, doubtful)
         if found is not None:
-            settled = np.delete(everyone, doubtful)
+            settled = np.delete(np.arange(len(margin)), doubtful)
             site = np.append(settled, doubtful[found[0]])
             order = np.argsort(site, kind="stable")
             place, share = np.append(favourite[settled], found[1]), np.append(np.ones(len(settled)), found[2])
             return site[order], place[order], share[order]
-        if len(doubtful) == count:
-            break
     return None
 
 
@@ -102,14 +129,6 @@ def _residual(network: Network, favourite: Ints, doubtful: Ints) -> Network | No
     if room.min() < 0 or limit < 0 or settled @ ~network.allowed[favourite, everyone]:
         return None
     return replace(network.sites(doubtful), capacity=room, uncovered_limit=limit)
-
-
-def _solve_doubtful(rest: Network, regret: Floats, width: int, whole: Network, work: Work) -> Floats | None:
-    rank = min(width, len(rest)) - 1
-    routes: Mask = regret <= np.partition(regret, rank, axis=0)[rank]
-    # The gap is meant for the whole assignment, of which these sites are a small part.
-    gap = min(3e-4 * whole.demand.sum() / (rest.demand.sum() or 1.0), 0.02)
-    return solve_exactly(rest, None, work, nodes=30, gap=gap, routes=routes).shares
 
 
 def _shortest_reach(network: Network, work: Work) -> Assignment | None:

@@ -22,6 +22,7 @@ from facloc.solvers.score import score
 
 _CROSSING_SITES = 250  # Up to here every useful place for covering can be listed.
 _POOL = 400
+_MOST_POOLED = 16  # With more facilities, swaps under capacities cost more than they find.
 
 
 def unconstrained(problem: Problem, ground: Ground, k: int, work: Work) -> Floats:
@@ -62,6 +63,8 @@ def place_anywhere(problem: Problem, ground: Ground, ideal: Floats, starts: list
         best = solution if solution.beats(best) else best
     assert best is not None
     for facilities in [*starts, *pooled] if small or best.broken else []:
+        if work.spent > limit and not best.broken:
+            break
         solution = alternate(problem, ground, score(problem, ground, facilities, work), work, 8 if small else 1)
         best = solution if solution.beats(best) else best
     return Outcome(shake_exactly(problem, ground, best, pool, work) if small else best, bound)
@@ -75,21 +78,21 @@ def _from_pool(
     radii = [rules.max_distance] if rules.max_distance < np.inf else []
     if rules.service_share or problem.objective.uncovered:
         radii.append(rules.service_distance)
-    likely = sites.points
-    if len(sites) > _POOL:
-        dense = np.unique(draw(np.sqrt(sites.weights)[None], max(_POOL, 4 * k), work.rng))
-        likely = sites.points[:, np.union1d(dense, farthest_first(sites.points, _POOL // 3))]
-    if not radii:
-        return likely, [], None
-    complete = len(ground.rows) <= _CROSSING_SITES
+    likely, size = sites.points, _POOL // 2 if problem.capacitated else _POOL
+    if len(sites) > size:
+        heavy = draw(np.stack([np.sqrt(sites.weights), sites.weights]), max(size // 2, 2 * k), work.rng)
+        likely = sites.points[:, np.union1d(heavy, farthest_first(sites.points, size // 4))]
+    complete = bool(radii) and len(ground.rows) <= _CROSSING_SITES
     corners = [circle_points(problem.geometry, sites.points, radii, work)] if complete else []
     pool = np.hstack([*(problem.points(places)[:, pinned:] for places in known), likely, *corners])
+    if not radii and k > _MOST_POOLED:
+        return pool, [], None
     places = problem.with_new(pool)
-    network = network_of(problem, places.unlimited(), sites)
+    network = network_of(problem, places.unlimited() if k > _MOST_POOLED else places, sites)
     count = k - pinned
     starts = [np.append(np.arange(pinned), pinned + count * i + np.arange(count)) for i in range(len(known))]
-    proves = complete and problem.objective.uncovered and not rules.service_share
-    proves &= max(radii) < problem.geometry.convex_length * problem.geometry.scale
+    proves = complete and problem.objective.uncovered and not rules.service_share and not problem.capacitated
+    proves = proves and max(radii) < problem.geometry.convex_length * problem.geometry.scale
     choice = choose(network, k, work, starts, work.effort * 1e9 if proves else 0)
     bound = choice.bound if proves and choice.bound != np.inf else None
     return pool, [places[chosen] for chosen in choice.finalists], bound
@@ -99,7 +102,7 @@ def _explore(nudger: Nudger, starts: list[Places], work: Work) -> list[Layout]:
     """Descend from each start, then move one facility of the best far away and descend again."""
     problem, sites, pinned = nudger.problem, nudger.sites, nudger.pinned
     count = len(starts[0]) - pinned
-    limit = work.spent + work.effort * max(7e8, 8e7 * min(count, 40))
+    limit = work.spent + work.effort * np.clip(5e7 * count, 3e8, 4e9)
     layouts = [nudger.descend(nudger.layout(start), 50, 0.3, 0.015) for start in starts]
     best, stalled = min(layouts, key=lambda layout: layout.rank), 0
     while work.spent < limit and stalled < (3 + 2 * count) * work.by_effort(1, 1, 10):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from facloc.model.arrays import Floats, blocks, smallest
+from facloc.model.arrays import Floats, blocks, smallest, two_least
 from facloc.model.costs import Costs
 from facloc.model.problem import Places, Problem, Rules
 from facloc.solvers.ascent import Ascent
@@ -17,7 +17,6 @@ from facloc.solvers.ground import Ground
 from facloc.solvers.lagrange import ROUNDING, gains, relax
 from facloc.solvers.network import network_of
 from facloc.solvers.search import Population
-from facloc.solvers.swap import two_least
 
 _CLOSE_ENOUGH = 5e-5
 _MOST_PAIRS = 2e7  # Pool places × cells.

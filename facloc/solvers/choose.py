@@ -10,9 +10,11 @@ from facloc.solvers.effort import Work
 from facloc.solvers.exact import Plan, solve_exactly
 from facloc.solvers.lagrange import Tree
 from facloc.solvers.network import Network
+from facloc.solvers.prices import Appraisal
 from facloc.solvers.swap import SwapSearch
 
 EXACT_ROUTES = 4000  # Up to here the whole integer model is solved at normal effort.
+_EXACT_PACKING_ROUTES = 800  # The same for whole sites within capacities.
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,10 @@ def choose(network: Network, k: int, work: Work, starts: list[Ints], proof_budge
         return Choice([only], Tree(replace(network, tiebreak=0), only, work, lambda chosen: chosen).cost)
     search = SwapSearch(network, k, work)
     plain = not (network.capacitated or network.serviced or network.budgeted)
-    budget = work.effort * (1.5e8 if plain else 7e8) + (0 if proof_budget else 15 * network.cost.size)
-    best = search.improve([search.greedy(), *map(search.greedy, starts)], budget)
+    # Whole sites in tight capacities make a rugged landscape, which small problems can afford to roam.
+    rugged = bool(proof_budget) and _packs_whole_sites(network) and network.distance.size > _EXACT_PACKING_ROUTES
+    budget = work.effort * (1.5e8 if plain else 4e9 if rugged else 7e8) + (0 if proof_budget else 15 * network.cost.size)
+    best = search.improve([search.greedy(), *map(search.greedy, starts)], min(budget, 3e10), 1 + 2 * rugged)
     ranked = sorted(search.appraised.items(), key=lambda item: (item[1].breach, item[1].cost))
     finalists = [np.array(chosen) for chosen, _ in ranked] if network.capacitated else [best]
     if not proof_budget:
@@ -44,18 +48,24 @@ def choose(network: Network, k: int, work: Work, starts: list[Ints], proof_budge
         bound = tree.explore(proof_budget)
         finalists = [tree.best, search.descend(tree.best)[0]]
         return Choice(finalists, np.inf if bound >= pure.ceiling * 0.99 else bound)
-    return _constrained(pure, k, work, finalists, proof_budget)
+    plan = None
+    if network.capacitated and len(network.demand) <= EXACT_SITES:
+        plan = _best_plan(pure, [(np.array(chosen), found) for chosen, found in ranked], work)
+        plan = _recombined(pure, k, finalists, plan, work) if rugged else plan
+    return _proven(pure, k, work, finalists, plan, proof_budget)
 
 
-def _constrained(network: Network, k: int, work: Work, finalists: list[Ints], proof_budget: float) -> Choice:
-    bound, plan = -np.inf, None
-    routes = int(network.allowed.sum())
-    if len(network.demand) <= EXACT_SITES and network.capacitated:
-        plan = _best_plan(network, finalists[: work.by_effort(3, 12, 40)], work)
-        if routes > EXACT_ROUTES / 4 and not network.rules.split:
-            plan = _recombined(network, k, finalists, plan, work)
-    if routes <= EXACT_ROUTES * np.clip(proof_budget / 2e9, 0.5, 12):
-        exact = solve_exactly(network, k, work, nodes=int(np.clip(proof_budget / 2e6, 50, 50_000)), start=plan)
+def _packs_whole_sites(network: Network) -> bool:
+    return network.capacitated and not network.rules.split and len(network.demand) <= EXACT_SITES
+
+
+def _proven(network: Network, k: int, work: Work, finalists: list[Ints], plan: Plan | None, proof_budget: float) -> Choice:
+    """The whole integer model where it is small enough, else the bound with the side constraints left out."""
+    bound = -np.inf
+    packing = network.capacitated and not network.rules.split
+    most_routes = _EXACT_PACKING_ROUTES if packing else EXACT_ROUTES
+    if network.allowed.sum() <= (most_routes if proof_budget < 1e10 else 12_000 if packing else 50_000):
+        exact = solve_exactly(network, k, work, nodes=int(np.clip(proof_budget / (2e7 if packing else 2e6), 200, 50_000)), start=plan)
         # The solver's own tolerances are about a hundred times finer than this.
         bound = exact.bound * (1 - 1e-7)
         plan = exact if plan is None or exact.cost < plan.cost else plan
@@ -70,12 +80,12 @@ def _constrained(network: Network, k: int, work: Work, finalists: list[Ints], pr
     return Choice(finalists[: work.by_effort(2, 4, 12)], bound)
 
 
-def _best_plan(network: Network, finalists: list[Ints], work: Work) -> Plan | None:
-    """The finalist that is cheapest once its sites are assigned exactly."""
-    best = None
-    for chosen in finalists:
-        if network.breach(0.0, network.capacity[chosen].sum(), network.building[chosen].sum()):
-            continue
+def _best_plan(network: Network, ranked: list[tuple[Ints, Appraisal]], work: Work) -> Plan | None:
+    """The set of places that is cheapest once its sites are assigned exactly."""
+    best, limit = None, work.spent + min(work.effort * 2e9, 2e10)
+    for chosen, appraisal in ranked[: work.by_effort(3, 80, 600)]:
+        if appraisal.breach or work.spent > limit or (best is not None and appraisal.cost >= best.cost * (1 - 1e-4)):
+            break
         plan = _within(network, chosen, len(chosen), len(chosen), work, None)
         if plan.shares is not None and (best is None or plan.cost < best.cost):
             best = plan

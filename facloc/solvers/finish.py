@@ -41,6 +41,7 @@ def finish(problem: Problem, ground: Ground, facilities: Places, work: Work) -> 
 
 def alternate(problem: Problem, ground: Ground, solution: Solution, work: Work, rounds: int) -> Solution:
     """Move each free facility to the best place for its own sites, reassign, and repeat."""
+    limit = work.spent + work.effort * 3e8
     for _ in range(rounds):
         moved = score(problem, ground, relocate(problem, ground, solution, work), work)
         # Stepping inside a limit costs a hair, and is worth it.
@@ -49,6 +50,6 @@ def alternate(problem: Problem, ground: Ground, solution: Solution, work: Work, 
         resting = moved.broken == solution.broken and moved.demand_distance > solution.demand_distance * (1 - 1e-7)
         resting &= moved.minimised >= solution.minimised * (1 - 1e-7)
         solution = moved
-        if resting:
+        if resting or work.spent > limit:
             break
     return solution

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, Mask, blocks
+from facloc.model.arrays import Floats, Ints, Mask, blocks, two_least
 from facloc.solvers.effort import Work
 from facloc.solvers.network import Network
-from facloc.solvers.swap import two_least
 
 ROUNDING = 1e-11  # The share of the summed prices given up to floating-point error.
 

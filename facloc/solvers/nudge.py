@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, smallest
+from facloc.model.arrays import Floats, Ints, smallest, two_least
 from facloc.model.geometry import squared_norm
 from facloc.model.objectives import SLACK
 from facloc.model.problem import Places, Problem, places_at
@@ -14,7 +14,6 @@ from facloc.solvers.cloud import Cloud
 from facloc.solvers.effort import Work
 from facloc.solvers.network import Network, network_of
 from facloc.solvers.prices import Appraisal, appraise, priced
-from facloc.solvers.swap import two_least
 
 _DIRECTIONS = 12
 

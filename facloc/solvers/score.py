@@ -22,7 +22,7 @@ from facloc.solvers.network import network_of
 
 def score(problem: Problem, ground: Ground, facilities: Places, work: Work) -> Solution:
     """Score facilities that a solver found, numbering them by the fixed rule."""
-    return score_as_listed(problem, ground, _in_order(problem, facilities), work)
+    return score_as_listed(problem, ground, _in_order(problem, facilities), work, thorough=False)
 
 
 def _in_order(problem: Problem, facilities: Places) -> Places:
@@ -33,17 +33,20 @@ def _in_order(problem: Problem, facilities: Places) -> Places:
     return problem.existing + new[np.lexsort(new.coordinates[::-1].round(9))]
 
 
-def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: Work) -> Solution:
+def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: Work, thorough: bool = True) -> Solution:
+    """Unless `thorough`, capacities are passed over where the facilities are too far away in any case."""
     work.add(len(problem.sites) * (15 + len(facilities)))
     plain = ground.to_nearest(problem, facilities)
     served, loads = plain, np.bincount(plain.facility, plain.demand, len(facilities))
-    if (loads > facilities.capacity * SLACK).any():
-        served = _within_capacity(problem, ground, facilities, work) or plain
-        loads = np.bincount(served.facility, served.demand, len(facilities))
-    rules, longest = problem.rules, float(served.distance.max())
-    covered = problem.sites.total_demand
-    if rules.service_distance < np.inf:
-        covered = float(served.demand.sum(where=served.distance <= rules.service_distance * SLACK))
+    rules, limits = problem.rules, facilities.capacity
+    if (loads > limits * SLACK).any():
+        reachable = not any(_too_far(problem, plain))
+        if reachable or thorough:
+            served = _within_capacity(problem, ground, facilities, work, reachable) or plain
+            loads = np.bincount(served.facility, served.demand, len(facilities))
+        else:
+            limits = np.full(len(facilities), np.inf)
+    longest = float(served.distance.max())
     value = demand_distance = np.inf
     if longest < np.inf:
         value = problem.objective.value(served.distance, served.demand, rules.service_distance)
@@ -55,23 +58,30 @@ def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: 
         minimised=problem.costs.total(building, overhead, demand_distance) if problem.minimises_total_cost else value,
         demand_distance=demand_distance,
         max_distance=longest,
-        covered_demand=covered,
+        covered_demand=_covered(problem, served),
         loads=loads,
         site_counts=np.bincount(served.facility, minlength=len(facilities)),
         near=_nearest_sites(problem, ground, facilities, plain),
-        broken=tuple(_broken(problem, facilities, served, loads, longest, covered)),
+        broken=(*_overloaded(facilities, loads, limits), *_too_far(problem, served), *_unaffordable(problem, building)),
         rationed=None if served is plain else served,
     )
 
 
-def _within_capacity(problem: Problem, ground: Ground, facilities: Places, work: Work) -> Assignment | None:
+def _within_capacity(
+    problem: Problem, ground: Ground, facilities: Places, work: Work, reachable: bool
+) -> Assignment | None:
     """An assignment that keeps every rule, or failing that the capacities at least."""
     network = network_of(problem, facilities, ground.rows)
-    served = allocate(network, work)
+    served = allocate(network, work) if reachable else None
     if served is None and (network.serviced or problem.rules.max_distance < np.inf):
         lenient = replace(network, rules=replace(problem.rules, max_distance=np.inf), uncovered_limit=np.inf)
         return allocate(lenient, work)
     return served
+
+
+def _covered(problem: Problem, served: Assignment) -> float:
+    reach = problem.rules.service_distance * SLACK
+    return problem.sites.total_demand if reach == np.inf else float(served.demand @ (served.distance <= reach))
 
 
 def _nearest_sites(problem: Problem, ground: Ground, facilities: Places, plain: Assignment) -> Ints:
@@ -88,26 +98,26 @@ def _nearest_sites(problem: Problem, ground: Ground, facilities: Places, plain: 
     return rows[np.concatenate(parts)]
 
 
-def _broken(
-    problem: Problem, facilities: Places, served: Assignment, loads: Floats, longest: float, covered: float
-) -> Iterator[str]:
-    rules = problem.rules
-    over = np.flatnonzero(loads > facilities.capacity * SLACK)
+def _overloaded(facilities: Places, loads: Floats, limits: Floats) -> Iterator[str]:
+    over = np.flatnonzero(loads > limits * SLACK)
     if len(over):
-        named = [
-            f"{inert(facilities.ids[j]) or 'one'} would serve {amount(loads[j])} of {amount(facilities.capacity[j])}"
-            for j in over[:5]
-        ]
+        names = [inert(name) or "a new facility" for name in facilities.ids[over[:5]]]
+        named = [f"{name} would serve {amount(loads[j])} (limit {amount(limits[j])})" for name, j in zip(names, over, strict=False)]
         yield f"over capacity: {listing(named, len(over))}"
-    if longest > rules.max_distance * SLACK or longest == np.inf:
+
+
+def _too_far(problem: Problem, served: Assignment) -> Iterator[str]:
+    rules = problem.rules
+    if (rules.max_distance < np.inf or problem.on_matrix) and served.distance.max() > min(rules.max_distance * SLACK, 1e300):
         yield out_of_range(problem, served.site, served.distance, "facility")
-    share = covered / problem.sites.total_demand
-    if share < rules.service_share - (SLACK - 1):
+    if rules.service_share and (share := _covered(problem, served) / problem.sites.total_demand) < rules.service_share - (SLACK - 1):
         yield (
             f"{np.floor(share * 1e4) / 1e4:.2%} of demand is within {problem.length(rules.service_distance)}, "
             f"short of service_share {amount(rules.service_share * 100)}%"
         )
-    building = float(facilities.plant_cost.sum())
+
+
+def _unaffordable(problem: Problem, building: float) -> Iterator[str]:
     if not problem.costs.affordable(building):
         yield (
             f"unaffordable: building costs {amount(building)} and the budget is "

@@ -4,21 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from facloc.model.arrays import BLOCK, Floats, Ints, blocks, smallest
+from facloc.model.arrays import BLOCK, Floats, Ints, blocks, smallest, two_least
 from facloc.solvers.effort import Work
 from facloc.solvers.network import Network
 from facloc.solvers.prices import Appraisal, appraise, priced
-
-
-def two_least(matrix: Floats) -> tuple[Ints, Floats, Floats]:
-    """For each column, the row of its least value, that value, and the next (infinite for one row)."""
-    columns = np.arange(matrix.shape[1])
-    rows = matrix.argmin(axis=0)
-    least = matrix[rows, columns]
-    matrix[rows, columns] = np.inf
-    runner_up = matrix.min(axis=0)
-    matrix[rows, columns] = least
-    return rows, least, runner_up
 
 
 class SwapTable:
@@ -88,13 +77,13 @@ class SwapSearch:
             total += np.minimum(self.by_site[sites[part]], ceilings[sites[part], None]).sum(axis=0)
         return total
 
-    def improve(self, starts: list[Ints], budget: float) -> Ints:
+    def improve(self, starts: list[Ints], budget: float, persistence: int) -> Ints:
         """Descend from each start, then shake the best and descend again until that stops paying."""
         limit = self.work.spent + budget
         best, held = self.descend(starts[0])
         current, standing = best, held
         free, spare = self.k - self.network.pinned, len(self.network) - self.k
-        patience = min(10 + 3 * free, free * spare) * self.work.by_effort(1, 2, 20)
+        patience = min((10 + 3 * free) * persistence, free * spare) * self.work.by_effort(1, 2, 20)
         trials, stalled = starts[1:], 0
         while trials or (stalled < patience and self.work.spent < limit):
             chosen = trials.pop() if trials else self._shaken(current)

@@ -13,7 +13,7 @@ from facloc.settings import Settings
 from facloc.solvers.effort import Work
 from facloc.solvers.ground import Ground
 from facloc.solvers.place import place
-from facloc.solvers.score import score
+from facloc.solvers.score import score_as_listed
 from facloc.study.auto import CountSearch, cheapest_count
 from facloc.study.limits import check_counts, largest_count
 from facloc.study.options import option_of, result_of, with_changes
@@ -82,7 +82,7 @@ class Solver:
             return options
         asked = options[0] if options and options[0].k == pinned else None
         if asked is None or asked.solution is None:
-            (solution,) = self.runner.map(lambda _, work: score(problem, self.ground, problem.existing, work), [pinned])
+            (solution,) = self.runner.map(lambda _, work: score_as_listed(problem, self.ground, problem.existing, work), [pinned])
             today = option_of(problem, pinned, Outcome(solution, reason=asked and asked.reason))
         else:
             today = asked
