@@ -35,7 +35,12 @@ def _features(count):
         "capacity, worst": {"capacity": "15%", "objective": "worst"},
         "range": {"max_distance": 300},
         "service": {"service_distance": 150, "service_share": "88%"},
-        "all constraints": {"capacity": "18%", "max_distance": 350, "service_distance": 170, "service_share": "85%"},
+        "all constraints": {
+            "capacity": "18%",
+            "max_distance": 350,
+            "service_distance": 170,
+            "service_share": "85%",
+        },
         "k auto, priced": {"k": "auto", **priced},
         "k auto, range": {"k": "auto", "max_distance": 330},
         "prove": {"prove": True},
@@ -68,16 +73,31 @@ def features(data):
     for count in SIZES:
         path = sites(count, seed=7)
         matrix = cached(f"matrix-{count}.csv", lambda target, count=count: _matrix(count).write_csv(target))
-        for name, verb, settings in (*_features(count), ("matrix of 20", "solve", {"k": 8, "distances": matrix})):
+        for name, verb, settings in (
+            *_features(count),
+            ("matrix of 20", "solve", {"k": 8, "distances": matrix}),
+        ):
             settings = {key: str(value) if hasattr(value, "parent") else value for key, value in settings.items()}
             run = facloc(path, *_flags(settings), verb=verb, allowed=(0, 2, 3))
-            cell = {0: f"{run.seconds:.2f}", 2: f"refused in {run.seconds:.2f}", 3: f"none feasible in {run.seconds:.2f}"}[run.status]
+            cell = {
+                0: f"{run.seconds:.2f}",
+                2: f"refused in {run.seconds:.2f}",
+                3: f"none feasible in {run.seconds:.2f}",
+            }[run.status]
             if run.status != 2:
                 call = timed([sys.executable, "-c", _LIBRARY.format(verb=verb, settings=settings), path])
                 cell += f" ({float(call.output):.2f})"
             rows.setdefault(name, []).append(cell)
         outputs = {name: ["--format", name] for name in ("table", "csv", "markdown", "geojson")}
-        outputs |= {f"--{name}": [f"--{name}", WORK / file] for name, file in (("assignments", "a.csv"), ("facilities", "f.csv"), ("plot", "p.png"), ("report", "r.html"))}
+        outputs |= {
+            f"--{name}": [f"--{name}", WORK / file]
+            for name, file in (
+                ("assignments", "a.csv"),
+                ("facilities", "f.csv"),
+                ("plot", "p.png"),
+                ("report", "r.html"),
+            )
+        }
         for name, form in outputs.items():
             rows.setdefault(name, []).append(f"{facloc(path, '-k', 8, form=form).seconds:.2f}")
         (WORK / "scenario.yaml").write_text(f"sites: {path.name}\nk: 8\n")

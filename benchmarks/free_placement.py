@@ -55,7 +55,11 @@ def distance_records(data):
         counts = [2, 3, 5, 10, 25]
         ours, theirs = facloc(path, "-k", *counts, "--objective", "distance"), peer("medians", path, counts)
         lower = 100 * (1 - objectives(path, ours, 1) / objectives(path, theirs, 1))
-        say(path.stem, f"{lower.min():.4f}% to {lower.max():.2f}% lower", f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s")
+        say(
+            path.stem,
+            f"{lower.min():.4f}% to {lower.max():.2f}% lower",
+            f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s",
+        )
 
 
 def thorough_records(data):
@@ -80,10 +84,20 @@ def _race(label, path, counts, methods, *flags, repeats=3):
 
 def speed(data):
     """The example and a million sites, beside scikit-learn and faiss."""
-    _race("17 warehouses", Path(__file__).parents[1] / "examples/warehouses.csv", [3, 4], ["sklearn1"], repeats=5)
+    _race(
+        "17 warehouses",
+        Path(__file__).parents[1] / "examples/warehouses.csv",
+        [3, 4],
+        ["sklearn1"],
+        repeats=5,
+    )
     for ground in ("plane", "globe"):
         path = sites(10**6, ground == "globe")
-        for counts, methods in ((SWEEP, ["sklearn10", "sklearn1"]), ([50], ["sklearn1"]), ([200], ["sklearn1"])):
+        for counts, methods in (
+            (SWEEP, ["sklearn10", "sklearn1"]),
+            ([50], ["sklearn1"]),
+            ([200], ["sklearn1"]),
+        ):
             label = f"1M {ground}, k = {counts[0]}" + f"-{counts[-1]}" * (len(counts) > 1)
             _, normal = _race(label, path, counts, methods)
             _, quick = _race(label + ", quick", path, counts, ["faiss"], "--effort", "quick")
@@ -123,10 +137,19 @@ def shapes(data):
     for shape in inputs.SHAPES:
         path = cached(f"{shape}.csv", lambda target, shape=shape: inputs.write(target, *inputs.awkward(shape, 200_000)))
         counts = [3, 10, 30]
-        normal, thorough = (objectives(path, facloc(path, "-k", *counts, "--effort", e)) for e in ("normal", "thorough"))
+        normal, thorough = (
+            objectives(path, facloc(path, "-k", *counts, "--effort", e)) for e in ("normal", "thorough")
+        )
         theirs = objectives(path, peer("sklearn10", path, counts))
-        say(shape, f"at most {100 * (normal / thorough - 1).max():+.3f}% on thorough", f"{100 * (normal / theirs - 1).max():+.3f}% on sklearn10")
-    for path, objective in ((data / "planar/u1060.csv", "kmeans"), (data / "geo/us_counties_2020.csv", "distance")):
+        say(
+            shape,
+            f"at most {100 * (normal / thorough - 1).max():+.3f}% on thorough",
+            f"{100 * (normal / theirs - 1).max():+.3f}% on sklearn10",
+        )
+    for path, objective in (
+        (data / "planar/u1060.csv", "kmeans"),
+        (data / "geo/us_counties_2020.csv", "distance"),
+    ):
         values = [option["objective_value"] for option in facloc(path, "-k", "1-100", "--objective", objective).options]
         say(f"{path.stem}, {objective}, k = 1-100", f"the objective rises {(np.diff(values) > 0).sum()} times")
 
@@ -135,11 +158,17 @@ def segments(data):
     """`cluster` on 200,000 rows by 20 columns, and through the kernel."""
     rng = np.random.default_rng(0)
     for label, spread in (("separate groups", 3.0), ("overlapping groups", 0.8)):
-        rows = rng.normal(0, spread, (12, 20))[rng.choice(12, 200_000, p=rng.dirichlet([3] * 12))] + rng.normal(size=(200_000, 20))
+        rows = rng.normal(0, spread, (12, 20))[rng.choice(12, 200_000, p=rng.dirichlet([3] * 12))] + rng.normal(
+            size=(200_000, 20)
+        )
         path = cached(f"{label}.csv", pl.DataFrame(rows.round(4)).write_csv)
         ours, theirs = facloc(path, "-k", "2-10", verb="cluster", repeats=3), peer("sklearn10", path, SWEEP)
         change = 100 * (objectives(path, ours) / objectives(path, theirs) - 1)
-        say(label, f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s: {theirs.seconds / ours.seconds:.1f}x", f"objective {change.min():+.3f}% to {change.max():+.3f}%")
+        say(
+            label,
+            f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s: {theirs.seconds / ours.seconds:.1f}x",
+            f"objective {change.min():+.3f}% to {change.max():+.3f}%",
+        )
     angle, radius = rng.uniform(0, 7, 100_000), np.repeat([1, 3], 50_000) + rng.normal(0, 0.12, 100_000)
     path = cached("rings.csv", pl.DataFrame({"a": radius * np.cos(angle), "b": radius * np.sin(angle)}).write_csv)
     run = facloc(path, "-k", 2, "--kernel", "rbf", verb="cluster")

@@ -47,7 +47,8 @@ class Run:
             return {int(k): np.array(found) for k, found in self.json.items()}
         axes = ("lat", "lon") if "lat" in self.json.get("columns", ()) else ("x", "y")
         return {
-            o["k"]: np.array(o.get("centers") or [[f[axis] for axis in axes] for f in o["facilities"]]) for o in self.options
+            o["k"]: np.array(o.get("centers") or [[f[axis] for axis in axes] for f in o["facilities"]])
+            for o in self.options
         }
 
 
@@ -56,7 +57,10 @@ def timed(command, repeats=1, allowed=(0,)):
     runs = []
     for _ in range(repeats):
         done = subprocess.run(
-            [sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True, env=ENVIRONMENT
+            [sys.executable, "-c", _LAUNCHER, *map(str, command)],
+            capture_output=True,
+            text=True,
+            env=ENVIRONMENT,
         )
         seconds, megabytes, status = done.stderr.splitlines()[-1].split()
         if int(status) not in allowed:
@@ -112,5 +116,3 @@ def cached(name, write):
 
 def say(*cells):
     print("  " + " | ".join(map(str, cells)), flush=True)
-
-

@@ -19,7 +19,11 @@ def _gaps(label, paths, counts):
     gaps = {case: 100 * run.options[0]["gap"] for case, run in found.items()}
     worst = max(gaps, key=gaps.get)
     longest = max(run.seconds for run in found.values())
-    say(label, f"median gap {np.median(list(gaps.values())):.4f}%, worst {gaps[worst]:.4f}% {worst}", f"longest {longest:.1f} s")
+    say(
+        label,
+        f"median gap {np.median(list(gaps.values())):.4f}%, worst {gaps[worst]:.4f}% {worst}",
+        f"longest {longest:.1f} s",
+    )
 
 
 def gaps(data):
@@ -27,7 +31,10 @@ def gaps(data):
     warehouses = Path(__file__).parents[1] / "examples/warehouses.csv"
     for objective in OBJECTIVES:
         unasked = facloc(warehouses, "-k", "1-10", "--objective", objective).options
-        say(f"17 warehouses, {objective}, unasked", f"worst gap {100 * max(option['gap'] for option in unasked):.4f}%")
+        say(
+            f"17 warehouses, {objective}, unasked",
+            f"worst gap {100 * max(option['gap'] for option in unasked):.4f}%",
+        )
     _gaps("17 warehouses, k = 1-10", [warehouses], range(1, 11))
     medium = [data / f"planar/{name}.csv" for name in ("gr666", "u1060", "p654")] + [data / "geo/us_counties_2020.csv"]
     _gaps("up to 3,221 sites, k = 2-10", medium, [2, 4, 6, 8, 10])
@@ -39,7 +46,13 @@ def gaps(data):
 def bounds_hold(data):
     """Bounds for free placement against every proven k-means optimum on the plane."""
     cases = [case for case in records(data, "kmeans") if case["status"] == "optimal" and case["instance"] != "iris"]
-    bounds = [facloc(data / f"planar/{case['instance']}.csv", "-k", case["k"], "--prove").options[0]["lower_bound"] for case in cases]
+    bounds = [
+        facloc(data / f"planar/{case['instance']}.csv", "-k", case["k"], "--prove").options[0]["lower_bound"]
+        for case in cases
+    ]
     ratios = np.divide(bounds, [case["value"] for case in cases])
     # The records have six digits.
-    say(f"{(ratios > 1 + 1e-5).sum()} of {len(cases)} bounds exceed their record", f"highest ratio {ratios.max():.6f}")
+    say(
+        f"{(ratios > 1 + 1e-5).sum()} of {len(cases)} bounds exceed their record",
+        f"highest ratio {ratios.max():.6f}",
+    )

@@ -4,7 +4,15 @@ import argparse
 from pathlib import Path
 
 from features import features
-from free_placement import distance_records, kmeans_records, scaling, segments, shapes, speed, thorough_records
+from free_placement import (
+    distance_records,
+    kmeans_records,
+    scaling,
+    segments,
+    shapes,
+    speed,
+    thorough_records,
+)
 from networks import capacitated, capacitated_thorough, large_networks, pmed
 from proofs import bounds_hold, gaps
 

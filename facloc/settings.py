@@ -33,22 +33,28 @@ class Schema:
 
     origins: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
-    k: tuple[int, ...] | Literal["auto"] | None = _key(values.counts, "Study", "K...", "Counts to compare: 3 4, 3,4, 2-10 or auto.")
+    k: tuple[int, ...] | Literal["auto"] | None = _key(
+        values.counts, "Study", "K...", "Counts to compare: 3 4, 3,4, 2-10 or auto."
+    )
     seed: int = _key(values.whole(0, 2**53), "Search", "N", "Random seed.", 0)
-    effort: str = _key(values.one_of(*EFFORTS), "Search", "|".join(EFFORTS), "How hard to search and to prove.", "normal")
+    effort: str = _key(
+        values.one_of(*EFFORTS), "Search", "|".join(EFFORTS), "How hard to search and to prove.", "normal"
+    )
     id: str | None = _key(values.text, "Reading", "COLUMN", "The column that names each row.")
     sheet: str | None = _key(values.text, "Reading", "NAME", "The worksheet to read, by name or number.")
     encoding: str | None = _key(values.encoding, "Reading", "NAME", "Text encoding, if it is detected wrongly.")
-    decimal: str | None = _key(values.decimal_mark, "Reading", "point|comma", "The decimal mark, where 1,250 is ambiguous.")
+    decimal: str | None = _key(
+        values.decimal_mark, "Reading", "point|comma", "The decimal mark, where 1,250 is ambiguous."
+    )
     skip_invalid: bool = _key(values.flag, "Reading", "", "Leave out unusable rows, and say how many.", False)
 
     @classmethod
-    def keys(cls) -> dict[str, Field[Any]]:
+    def specs(cls) -> dict[str, Field[Any]]:
         return {key.name: key for key in fields(cls) if key.metadata}
 
     @classmethod
     def parse(cls, given: Mapping[str, Given]) -> Self:
-        keys, parsed, origins = cls.keys(), {}, {}
+        keys, parsed, origins = cls.specs(), {}, {}
         for name, entry in given.items():
             if name not in keys:
                 hint = suggestion(name, keys) or " See facloc solve --help for the keys."
@@ -69,7 +75,7 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The settings as JSON values. Files go by their names, so that results are the same on any machine."""
-        return {name: _plain(getattr(self, name)) for name in self.keys()}
+        return {name: _plain(getattr(self, name)) for name in self.specs()}
 
 
 def _plain(value: Any) -> Any:
@@ -114,23 +120,34 @@ class Settings(Schema):
     lon: str | None = _key(values.text, "Reading", "COLUMN", "The longitude column.")
     demand: str | None = _key(values.text, "Reading", "COLUMN", "The demand column; none weighs every site 1.")
     matrix_site: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of site ids.")
-    matrix_facility: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of facility ids.")
+    matrix_facility: str | None = _key(
+        values.text, "Reading", "COLUMN", "In a long matrix, the column of facility ids."
+    )
     matrix_distance: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of distances.")
 
     existing: Any = _key(values.source, "Network", "FILE", "Facilities that stay. k counts them.")
     candidates: Any = _key(values.places, "Network", "FILE|sites", "Build only at these places.")
     distances: Any = _key(values.source, "Network", "FILE", "Your own distance matrix, wide or long.")
     capacity: float | Percent | None = _key(
-        values.amount_or_share, "Network", "AMOUNT", "Most demand a facility serves: 500, or 20% of the total."
+        values.amount_or_share,
+        "Network",
+        "AMOUNT",
+        "Most demand a facility serves: 500, or 20% of the total.",
     )
     split: bool = _key(values.flag, "Network", "", "Let several facilities share a site.", False)
     max_distance: float | None = _key(values.positive, "Network", "DISTANCE", "No site may be farther than this.")
-    service_distance: float | None = _key(values.positive, "Network", "DISTANCE", "Report the share of demand within this.")
-    service_share: float | None = _key(values.share, "Network", "SHARE", "Require this share within the service distance.")
+    service_distance: float | None = _key(
+        values.positive, "Network", "DISTANCE", "Report the share of demand within this."
+    )
+    service_share: float | None = _key(
+        values.share, "Network", "SHARE", "Require this share within the service distance."
+    )
 
     plant_cost: float = _key(values.at_least(0), "Money", "AMOUNT", "One-off cost of each new facility.", 0.0)
     overhead: float = _key(values.at_least(0), "Money", "AMOUNT", "Yearly cost of each open facility.", 0.0)
-    transport_rate: float | None = _key(values.positive, "Money", "AMOUNT", "Cost per unit of demand, unit of distance and trip.")
+    transport_rate: float | None = _key(
+        values.positive, "Money", "AMOUNT", "Cost per unit of demand, unit of distance and trip."
+    )
     trips_per_year: float = _key(values.positive, "Money", "N", "Trips a year.", 1.0)
     years: int = _key(values.whole(1, 1000), "Money", "N", "The horizon.", 1)
     discount_rate: float = _key(values.rate, "Money", "RATE", "Yearly discount rate, such as 8%.", 0.0)
@@ -148,5 +165,9 @@ class ClusterSettings(Schema):
     )
     scale: bool = _key(values.flag, "Study", "", "Standardise each column first.", False)
     outliers: float = _key(values.share, "Study", "SHARE", "Set this share of the most atypical rows aside.", 0.0)
-    kernel: str | None = _key(values.one_of("rbf"), "Study", "rbf", "Separate shapes that are not round, such as rings.")
-    width: float | None = _key(values.positive, "Study", "DISTANCE", "The kernel's width. The default follows the rows' spacing.")
+    kernel: str | None = _key(
+        values.one_of("rbf"), "Study", "rbf", "Separate shapes that are not round, such as rings."
+    )
+    width: float | None = _key(
+        values.positive, "Study", "DISTANCE", "The kernel's width. The default follows the rows' spacing."
+    )

@@ -18,7 +18,11 @@ def distances(first, second, globe):
         return np.linalg.norm(first - second, axis=2)
     a, b = np.radians(first), np.radians(second)
     half = np.sin((a - b) / 2) ** 2
-    return 2 * EARTH_KM * np.arcsin(np.sqrt(np.clip(half[..., 0] + np.cos(a[..., 0]) * np.cos(b[..., 0]) * half[..., 1], 0, 1)))
+    return (
+        2
+        * EARTH_KM
+        * np.arcsin(np.sqrt(np.clip(half[..., 0] + np.cos(a[..., 0]) * np.cos(b[..., 0]) * half[..., 1], 0, 1)))
+    )
 
 
 @dataclass
@@ -40,7 +44,9 @@ class Case:
         return ("lat", "lon") if self.globe else ("x", "y")
 
     def rows(self, points, prefix):
-        return [{"id": f"{prefix}{i}", **dict(zip(self.axes, map(float, p), strict=True))} for i, p in enumerate(points)]
+        return [
+            {"id": f"{prefix}{i}", **dict(zip(self.axes, map(float, p), strict=True))} for i, p in enumerate(points)
+        ]
 
     def settings(self):
         sites = [row | {"demand": float(d)} for row, d in zip(self.rows(self.points, "S"), self.demand, strict=True)]
@@ -50,7 +56,10 @@ class Case:
         if self.candidates is not None:
             given["candidates"] = self.rows(self.candidates, "C")
         if self.matrix is not None:
-            columns = {name: [None if d == np.inf else float(d) for d in self.matrix[:, j]] for j, name in enumerate(self.names)}
+            columns = {
+                name: [None if d == np.inf else float(d) for d in self.matrix[:, j]]
+                for j, name in enumerate(self.names)
+            }
             given["distances"] = {"id": [row["id"] for row in sites], **columns}
         return given
 
@@ -109,7 +118,9 @@ def best_assignment(case, matrix):
     distance = matrix[np.arange(sites), choices]
     loads = ((choices[:, :, None] == np.arange(k)) * case.demand[:, None]).sum(axis=1)
     covered = (distance <= case.limit("service_distance") * ROUNDING) @ case.demand
-    allowed = (loads <= case.limit("capacity")).all(axis=1) & (distance <= min(case.limit("max_distance"), 1e99) * ROUNDING).all(axis=1)
+    allowed = (loads <= case.limit("capacity")).all(axis=1) & (
+        distance <= min(case.limit("max_distance"), 1e99) * ROUNDING
+    ).all(axis=1)
     allowed &= covered * ROUNDING >= case.rules.get("service_share", 0) * case.demand.sum()
     return case.value(distance[allowed], case.demand).min(initial=np.inf)
 
@@ -167,7 +178,12 @@ def _optimum_anywhere(case):
             distance = to_existing[members, facility] if facility < pinned else _one_facility(case, members, limits)
             if distance is not None and (distance <= limits * (1 + 1e-7)).all():
                 covered = demand[list(close)].sum() if members else 0.0
-                found.append((covered, demand.sum() - covered if case.objective == "coverage" else case.value(distance, demand)))
+                found.append(
+                    (
+                        covered,
+                        demand.sum() - covered if case.objective == "coverage" else case.value(distance, demand),
+                    )
+                )
         return [a for a in found if not any(b[0] > a[0] and b[1] <= a[1] for b in found)]
 
     best = np.inf
@@ -206,7 +222,10 @@ def _one_facility(case, members, limits):
         (lambda z: z[2]) if worst else (lambda z: case.value(away(z), demand) / (demand.sum() or 1)),
         [0.013, 0.007, 2.0],
         method="SLSQP",
-        constraints={"type": "ineq", "fun": lambda z: np.append((limits / unit - away(z))[bounded], z[2] - away(z))},
+        constraints={
+            "type": "ineq",
+            "fun": lambda z: np.append((limits / unit - away(z))[bounded], z[2] - away(z)),
+        },
         tol=1e-13,
     )
     trials = [d for d in (away(found.x) * unit, *apart) if (d <= limits * (1 + 1e-7)).all()]

@@ -24,7 +24,11 @@ table.filter(~np.tril(globe.distances(points, points) < 20, -1).any(axis=1)).wri
 
 rng = np.random.default_rng(1)
 villages = rng.uniform(2, [38, 24], (9, 2))[rng.integers(9, size=45)] + rng.normal(0, 2.2, (45, 2))
-clinics = {"id": [f"Clinic {n}" for n in range(1, 46)], "x": villages[:, 0].round(1), "y": villages[:, 1].round(1)}
+clinics = {
+    "id": [f"Clinic {n}" for n in range(1, 46)],
+    "x": villages[:, 0].round(1),
+    "y": villages[:, 1].round(1),
+}
 pl.DataFrame(clinics | {"demand": rng.integers(2, 20, 45)}).write_csv(EXAMPLES / "clinics.csv")
 
 kinds = np.repeat([[400, 6], [2500, 14], [2200, 75], [9000, 110]], [70, 50, 35, 20], axis=0)

@@ -26,7 +26,13 @@ Examples:
 @setting_flags(Settings, without=("name",))
 @output_flags(FORMATS)
 @fail_if_flag
-def command(files: tuple[Path, ...], output: Path | None, format_name: str | None, fail_if: tuple[str, ...], **flags: Any) -> int:
+def command(
+    files: tuple[Path, ...],
+    output: Path | None,
+    format_name: str | None,
+    fail_if: tuple[str, ...],
+    **flags: Any,
+) -> int:
     """Compare scenarios (YAML) or saved results (JSON) with the first. Setting flags apply to every scenario."""
     checks = [Check.parse(text, comparing=True) for text in fail_if]
     outputs = Outputs(output, format_name, FORMATS).check(files)
@@ -51,5 +57,8 @@ def _rows(comparison: Comparison) -> list[dict[str, Any]]:
     for pair in comparison.pairs:
         about = pair.to_dict()
         changes = about.pop("changes")
-        rows += [about | {"figure": figure} | {k: v if v is None else float(v) for k, v in found.items()} for figure, found in changes.items()]
+        rows += [
+            about | {"figure": figure} | {k: v if v is None else float(v) for k, v in found.items()}
+            for figure, found in changes.items()
+        ]
     return rows

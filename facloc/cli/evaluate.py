@@ -18,7 +18,14 @@ Examples:
   facloc evaluate -s scenario.yaml --plan today.csv --fail-if 'excess > 5%'""",
 )
 @click.argument("file", metavar="[SITES]", type=FILE, required=False)
-@flag("--plan", type=FILE, multiple=True, metavar="FILE", group="Study", help="A table of facilities; may be repeated.")
+@flag(
+    "--plan",
+    type=FILE,
+    multiple=True,
+    metavar="FILE",
+    group="Study",
+    help="A table of facilities; may be repeated.",
+)
 @scenario_flag
 @setting_flags(Settings)
 @result_flags

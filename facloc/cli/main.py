@@ -26,7 +26,11 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            hint = f" To solve a file, run: facloc solve {cmd_name}" if "." in cmd_name else suggestion(cmd_name, _COMMANDS)
+            hint = (
+                f" To solve a file, run: facloc solve {cmd_name}"
+                if "." in cmd_name
+                else suggestion(cmd_name, _COMMANDS)
+            )
             raise click.UsageError(f"No such command {cmd_name!r}.{hint}", ctx)
         return import_module(f"facloc.cli.{cmd_name}").command
 

@@ -38,7 +38,9 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for group in _GROUPS:
             flags = [flag for flag in self.get_params(ctx) if getattr(flag, "group", "Output") == group]
-            records = [record for flag in flags if isinstance(flag, click.Option) and (record := flag.get_help_record(ctx))]
+            records = [
+                record for flag in flags if isinstance(flag, click.Option) and (record := flag.get_help_record(ctx))
+            ]
             if records:
                 with formatter.section(group):
                     formatter.write_dl(records)
@@ -50,7 +52,7 @@ def flag(*names: str, **keywords: Any) -> Callable[[Function], Function]:
 
 def setting_flags(schema: type[Schema], without: Collection[str] = ()) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        for name, key in reversed(schema.keys().items()):
+        for name, key in reversed(schema.specs().items()):
             if name in without:
                 continue
             long, about = "--" + name.replace("_", "-"), key.metadata
@@ -72,9 +74,13 @@ def output_flags(formats: Sequence[str]) -> Callable[[Function], Function]:
     return lambda function: choice(output(function))
 
 
-scenario_flag = flag("-s", "--scenario", type=FILE, metavar="FILE", group="Study", help="A YAML file of settings; flags win.")
+scenario_flag = flag(
+    "-s", "--scenario", type=FILE, metavar="FILE", group="Study", help="A YAML file of settings; flags win."
+)
 plot_flag = flag("--plot", type=FILE, metavar="FILE", help="Draw to a .png, .svg or .pdf file.")
-fail_if_flag = flag("--fail-if", multiple=True, metavar="CHECK", help="Exit 4 if this holds, such as 'avg_distance > 250'.")
+fail_if_flag = flag(
+    "--fail-if", multiple=True, metavar="CHECK", help="Exit 4 if this holds, such as 'avg_distance > 250'."
+)
 
 
 def given_flags(flags: dict[str, Any]) -> dict[str, Given]:

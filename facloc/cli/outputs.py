@@ -19,7 +19,14 @@ from facloc.render.text import as_markdown, as_plain
 
 Writer = Callable[[IO[bytes]], object]
 STDOUT = STDIN
-_FORMATS = {".txt": "table", ".csv": "csv", ".tsv": "csv", ".json": "json", ".md": "markdown", ".geojson": "geojson"}
+_FORMATS = {
+    ".txt": "table",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".json": "json",
+    ".md": "markdown",
+    ".geojson": "geojson",
+}
 _TABLES = (".csv", ".tsv", ".txt", ".json", ".parquet", "")
 _SUFFIXES = {
     "--plot": (".png", ".svg", ".pdf"),
@@ -83,7 +90,10 @@ class Outputs:
             elif self.paths["-o"] == STDOUT and sys.stdout.isatty():
                 from facloc.render.terminal import for_terminal
 
-                click.echo(for_terminal(page()).encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), nl=False)
+                click.echo(
+                    for_terminal(page()).encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding),
+                    nl=False,
+                )
             else:
                 file.write(as_plain(page()).encode())
 
@@ -111,7 +121,10 @@ class Outputs:
 
 def _stream(flag: str, path: Path, writer: Writer) -> None:
     try:
-        with _reported(flag, path), contextlib.nullcontext(sys.stdout.buffer) if path == STDOUT else path.open("wb") as file:
+        with (
+            _reported(flag, path),
+            contextlib.nullcontext(sys.stdout.buffer) if path == STDOUT else path.open("wb") as file,
+        ):
             writer(file)
             file.flush()
     except BrokenPipeError:

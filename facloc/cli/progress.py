@@ -33,7 +33,16 @@ def progress_bar() -> Iterator[Progress | None]:
 def _bar() -> Any:
     from rich import console, progress
 
-    columns = progress.SpinnerColumn(), "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn()
+    columns = (
+        progress.SpinnerColumn(),
+        "{task.description}",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+    )
     return progress.Progress(
-        *columns, progress.TimeElapsedColumn(), console=console.Console(stderr=True), transient=True, auto_refresh=False
+        *columns,
+        progress.TimeElapsedColumn(),
+        console=console.Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
     )

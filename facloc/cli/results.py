@@ -22,7 +22,12 @@ _SIDES = ("assignments", "facilities", "plot", "report")
 def result_flags(function: Function) -> Function:
     decorators: list[Callable[[Function], Function]] = [
         output_flags(FORMATS),
-        flag("--assignments", type=FILE, metavar="FILE", help="Write k,id,facility,distance,demand for each site."),
+        flag(
+            "--assignments",
+            type=FILE,
+            metavar="FILE",
+            help="Write k,id,facility,distance,demand for each site.",
+        ),
         flag("--facilities", type=FILE, metavar="FILE", help="Write a row for each facility."),
         plot_flag,
         flag("--report", type=FILE, metavar="FILE", help="Write one self-contained .html page."),
@@ -42,7 +47,9 @@ def settings_from(sites: Path | None, scenario: Path | None, flags: dict[str, An
 
 
 def run_study(
-    study: Callable[[Settings, Progress | None], Result], flags: dict[str, Any], more_inputs: Sequence[Path] = ()
+    study: Callable[[Settings, Progress | None], Result],
+    flags: dict[str, Any],
+    more_inputs: Sequence[Path] = (),
 ) -> int:
     sides = {name: flags.pop(name) for name in _SIDES}
     outputs = Outputs(flags.pop("output"), flags.pop("format_name"), FORMATS, **sides)

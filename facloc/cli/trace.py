@@ -15,8 +15,9 @@ from facloc.study.tracing import INITS, Trace, trace_settings
 FORMATS = ("table", "csv", "json", "markdown")
 _UNUSED = [
     name
-    for name, key in Settings.keys().items()
-    if (key.metadata["group"] in ("Money", "Network") and name != "existing") or name.startswith(("matrix", "prove", "name"))
+    for name, key in Settings.specs().items()
+    if (key.metadata["group"] in ("Money", "Network") and name != "existing")
+    or name.startswith(("matrix", "prove", "name"))
 ]
 
 
@@ -56,7 +57,11 @@ def command(file: Path | None, scenario: Path | None, start: Path | None, init: 
 def _rows(trace: Trace) -> list[dict[str, Any]]:
     return [
         {"round": step.round, "id": name, **dict(zip(trace.axes, position, strict=True)), "moved": moved}
-        | {"changed": step.changed, "objective_value": step.objective_value, "avg_distance": step.avg_distance}
+        | {
+            "changed": step.changed,
+            "objective_value": step.objective_value,
+            "avg_distance": step.avg_distance,
+        }
         for step in trace.rounds
         for name, position, moved in zip(trace.facility_ids, step.positions, step.moved, strict=True)
     ]

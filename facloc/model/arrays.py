@@ -28,6 +28,11 @@ def smallest(values: Floats, count: int) -> Ints:
     return kept[np.argsort(values[kept], kind="stable")[:count]]
 
 
+def sums_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
+    """The sum of the values under each label, for at least `count` labels."""
+    return np.bincount(labels, values, count).astype(float, copy=False)
+
+
 def two_least(matrix: Floats) -> tuple[Ints, Floats, Floats]:
     """For each column, the row of its least value, that value, and the next (infinite for one row)."""
     columns = np.arange(matrix.shape[1])

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from facloc.model.arrays import Floats
+from facloc.model.arrays import BLOCK, Floats, blocks
 
 EARTH_RADIUS = {"km": 6371.0088, "mi": 6371.0088 / 1.609344}
 
@@ -173,6 +173,8 @@ class Sphere(Geometry):
     convex_length = np.pi / 2
 
     def embed(self, coordinates: Floats) -> Floats:
+        if coordinates.shape[1] > BLOCK:
+            return np.hstack([self.embed(coordinates[:, part]) for part in blocks(coordinates.shape[1], 16)])
         # Half-angle tangents give each sine and cosine for a third of the price.
         half_lat, half_lon = np.tan(coordinates * (np.pi / 360))
         lat_square, lon_square = half_lat * half_lat, half_lon * half_lon

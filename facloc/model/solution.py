@@ -34,10 +34,9 @@ class Solution:
     rationed: Assignment | None
 
     def beats(self, other: "Solution | None") -> bool:
-        return other is None or self._rank < other._rank
+        return other is None or self.rank() < other.rank()
 
-    @property
-    def _rank(self) -> tuple[int, float, float]:
+    def rank(self) -> tuple[int, float, float]:
         return len(self.broken), float(f"{self.minimised:.9e}"), self.demand_distance
 
 

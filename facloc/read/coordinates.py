@@ -82,7 +82,9 @@ def _from_one_column(table: Table, column: str, globe: bool | None) -> Located:
     first, second = _split(cells)
     header = shown(column).casefold()
     if globe is False or (globe is None and re.fullmatch(r"\W*x[\W_]*y\W*", header)):
-        return _on_plane(np.stack([finite(table.parsed(part, column, True)) for part in (first, second)]), column, column)
+        return _on_plane(
+            np.stack([finite(table.parsed(part, column, True)) for part in (first, second)]), column, column
+        )
     if re.search("(lon|lng).*lat", header):
         first, second = second, first
     return _on_globe(table, first, second, column, column)
@@ -103,8 +105,17 @@ def _on_globe(table: Table, north: pl.Series, east: pl.Series, lat: str, lon: st
         not_numbers(values[0], lat, "a latitude"),
         not_numbers(values[1], lon, "a longitude"),
         Fault(size[0] > 90, f"latitude {quoted(shown(lat))} is beyond 90 degrees", fix, lat),
-        Fault(size[1] > 360, f"longitude {quoted(shown(lon))} is beyond 360 degrees", fix if metres else "Correct it", lon),
-        Fault(~values.any(axis=0), "the position is exactly 0,0, which usually means a failed geocode,", "Geocode them again"),
+        Fault(
+            size[1] > 360,
+            f"longitude {quoted(shown(lon))} is beyond 360 degrees",
+            fix if metres else "Correct it",
+            lon,
+        ),
+        Fault(
+            (values[0] == 0) & (values[1] == 0),
+            "the position is exactly 0,0, which usually means a failed geocode,",
+            "Geocode them again",
+        ),
     ]
     return Located(values, True, {"lat": lat, "lon": lon}, faults)
 

@@ -24,7 +24,9 @@ _TWO_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 NumericColumns = Callable[[Sequence[str]], Collection[str]]
 
 
-def read_delimited(data: bytes, label: str, named: Collection[str], numeric: NumericColumns, decimal: str | None) -> Table:
+def read_delimited(
+    data: bytes, label: str, named: Collection[str], numeric: NumericColumns, decimal: str | None
+) -> Table:
     """`data` is UTF-8. `numeric` picks the columns that may be read straight as numbers; the rest stay text."""
     if b"\r" in data and re.search(rb"\r(?!\n)", data):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
@@ -115,7 +117,11 @@ def _number_types(
 
 
 def _read(
-    body: tuple[bytes, int], separator: str, names: list[str], types: dict[str, type[pl.DataType]], mark: str | None
+    body: tuple[bytes, int],
+    separator: str,
+    names: list[str],
+    types: dict[str, type[pl.DataType]],
+    mark: str | None,
 ) -> pl.DataFrame | None:
     """`body` is the whole file and the number of lines above its rows."""
     try:

@@ -44,7 +44,9 @@ def totals_rows(table: Table, id_column: str | None, amounts: Floats | None) -> 
         alone = cells[rows].str.contains(_TOTAL_ALONE).to_numpy()
         last = np.arange(max(0, len(table) - 20), len(table))
         last = last[~table.is_filler(last)]
-        found[rows] |= alone & ((rows == 0) | (rows >= last.max(initial=0) - 1) | (len(rows) == 1 and column == id_column))
+        found[rows] |= alone & (
+            (rows == 0) | (rows >= last.max(initial=0) - 1) | (len(rows) == 1 and column == id_column)
+        )
         if amounts is not None:
             running = np.append(0, np.cumsum(np.nan_to_num(amounts)))
             wanted = running[rows] - amounts[rows]
@@ -66,7 +68,10 @@ def usable_rows(
     if first is not None and (not skip or bad.all()):
         rows = np.flatnonzero(first.rows & real)
         cells = [table.cell(first.column, row) if first.column else "" for row in rows[:5]]
-        named = [table.where(row, id_column) + (f": {quoted(cell)}" if cell else "") for row, cell in zip(rows, cells, strict=False)]
+        named = [
+            table.where(row, id_column) + (f": {quoted(cell)}" if cell else "")
+            for row, cell in zip(rows, cells, strict=False)
+        ]
         way_out = "" if skip is None or bad.all() else ", or leave such rows out with --skip-invalid"
         raise table.error(f"{first.what} in {listing(named, len(rows))}. {first.fix}{way_out}.")
     if bad.all():

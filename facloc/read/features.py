@@ -34,12 +34,16 @@ def read_features(source: object, settings: ClusterSettings, as_typed: bool) -> 
     """`as_typed` keeps every cell's own text, for a table that will be written back."""
 
     def numeric(names: Sequence[str]) -> list[str]:
-        return [] if as_typed else [name for name in names if not _is_id(plain_name(shown(name))) and name != settings.id]
+        return (
+            [] if as_typed else [name for name in names if not _is_id(plain_name(shown(name))) and name != settings.id]
+        )
 
     wanted = [part.strip() for name in settings.columns or () for part in name.split(",")]
     table = read_table(source, "table", settings, numeric, wanted, settings.sheet, array_names=())
     if settings.columns is not None:
-        typed = [name for item in settings.columns for name in ([item] if item in table.frame.columns else item.split(","))]
+        typed = [
+            name for item in settings.columns for name in ([item] if item in table.frame.columns else item.split(","))
+        ]
         columns = list(dict.fromkeys(table.named(name.strip(), "--columns") for name in typed))
     else:
         named_id = table.find("id", settings.id)

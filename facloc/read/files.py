@@ -56,7 +56,9 @@ def as_utf8(data: bytes, label: str, encoding: str | None) -> bytes:
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeError:
-        raise InputError(f"{label}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its --encoding.") from None
+        raise InputError(
+            f"{label}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its --encoding."
+        ) from None
     return (data if encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
 
 

@@ -48,19 +48,28 @@ def find_header(head: Sequence[Sequence[str]], named: Collection[str], label: st
     widths = Counter(count for count in filled if count)
     usual = max(widths, key=lambda count: (widths[count] * count, count))
     wanted = _KNOWN | {plain_name(name) for name in named}
-    scores = {}
+    scores: dict[int, tuple[int, int]] = {}
     for index, row in enumerate(head):
         if filled[index] < 0.6 * usual or (filled[index] == 1 and usual > 1):
             continue
         numbers = sum(map(looks_numeric, row))
         known = sum(plain_name(cell) in wanted for cell in row[:200])
-        numeric_names = not scores and numbers and (known or not row[0].strip() or _names_columns(row, head[index + 1 :]))
-        if numbers >= filled[index] / 2 and filled[index] >= usual - 1 and not numeric_names and (filled[index] > 2 or usual <= 2):
+        numeric_names = (
+            not scores and numbers and (known or not row[0].strip() or _names_columns(row, head[index + 1 :]))
+        )
+        if (
+            numbers >= filled[index] / 2
+            and filled[index] >= usual - 1
+            and not numeric_names
+            and (filled[index] > 2 or usual <= 2)
+        ):
             break
-        scores[index] = known, filled[index], index
+        scores[index] = known, filled[index]
     if not scores:
-        raise InputError(f"{label}: no header row; the first row is data. Add a first line of column names, such as id,x,y.")
-    return max(scores, key=lambda index: (*scores[index][:2], -index))
+        raise InputError(
+            f"{label}: no header row; the first row is data. Add a first line of column names, such as id,x,y."
+        )
+    return max(scores, key=lambda index: (*scores[index], -index))
 
 
 def _names_columns(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

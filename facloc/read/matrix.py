@@ -61,27 +61,34 @@ def _lengths(table: Table, columns: list[str], id_column: str | None) -> tuple[T
         parsed = finite(table.parsed(cells, words[0]))
         blank = cells.fill_null("").str.strip_chars().str.to_lowercase().is_in(_NO_ROUTE).to_numpy()
         at = [position[column] for column in words]
-        values[:, at], wrong[:, at] = parsed.reshape(len(words), -1).T, (np.isnan(parsed) & ~blank).reshape(len(words), -1).T
+        values[:, at], wrong[:, at] = (
+            parsed.reshape(len(words), -1).T,
+            (np.isnan(parsed) & ~blank).reshape(len(words), -1).T,
+        )
     wrong |= values < 0
     column = columns[int(wrong.any(axis=0).argmax())]
     what = f"a distance is negative or not a number, first under {quoted(shown(column))},"
-    faults = [Fault(wrong.any(axis=1), what, "Correct it, or leave it blank for no route", column)]
+    faults = [Fault(wrong.sum(axis=1) > 0, what, "Correct it, or leave it blank for no route", column)]
     if id_column is not None:
-        faults.append(Fault((table.text(id_column).fill_null("") == "").to_numpy(), "the site id is blank", "Fill it in"))
+        faults.append(
+            Fault((table.text(id_column).fill_null("") == "").to_numpy(), "the site id is blank", "Fill it in")
+        )
     keep = usable_rows(table, faults, id_column, None)[0]
     return table.kept(keep), np.where(values <= 1e30, values, np.inf)[keep]
 
 
 def _wide(table: Table, sites: Sites) -> Matrix:
     id_column, *columns = [column for column in table.frame.columns if shown(column) or not table.is_blank(column)]
-    if not columns or (len(columns) <= 3 and not table.is_numeric(columns[0]) and not table.is_blank(columns[0])):
+    if not columns or (2 <= len(columns) <= 3 and not table.is_numeric(columns[0]) and not table.is_blank(columns[0])):
         raise table.error(
             "not a wide matrix (site id, then a column per candidate) or a long one (site,facility,distance). "
             "Name a long matrix's columns with --matrix-site, --matrix-facility and --matrix-distance."
         )
     repeated = [quoted(shown(column)) for column in columns if column != shown(column)]
     if repeated:
-        raise table.error(f"the header has {listing(repeated)} blank or more than once; give each candidate one column.")
+        raise table.error(
+            f"the header has {listing(repeated)} blank or more than once; give each candidate one column."
+        )
     table, values = _lengths(table, columns, id_column)
     ids = ids_of(table, id_column)
     if ids.is_duplicated().any():
@@ -107,14 +114,21 @@ def _long(table: Table, sites: Sites, length: str, named: list[str | None]) -> M
         )
     table, values = _lengths(table, [length], site_column)
     origins, ends = ids_of(table, site_column), ids_of(table, facility_column, "\0")
-    usable_rows(table, [Fault(ends.str.starts_with("\0").to_numpy(), "the facility is blank", "Fill it in")], None, None)
+    usable_rows(
+        table,
+        [Fault(ends.str.starts_with("\0").to_numpy(), "the facility is blank", "Fill it in")],
+        None,
+        None,
+    )
     site_ids, facility_ids = origins.unique(maintain_order=True), ends.unique(maintain_order=True)
     if max(len(site_ids), len(sites)) * len(facility_ids) > MOST_PAIRS:
         raise table.error(f"more than {MOST_PAIRS:,} pairs of sites and facilities; merge sites or shorten the list.")
     pairs = _positions(origins, site_ids), _positions(ends, facility_ids)
     matrix = np.full((len(site_ids), len(facility_ids)), np.inf)
     matrix[pairs] = values[:, 0]
-    clash = Fault(matrix[pairs] != values[:, 0], "a pair is given again later with another distance", "Keep one", length)
+    clash = Fault(
+        matrix[pairs] != values[:, 0], "a pair is given again later with another distance", "Keep one", length
+    )
     usable_rows(table, [clash], site_column, None)
     return Matrix(table.label, facility_ids.to_list(), matrix[_rows_for(table, sites, site_ids)])
 

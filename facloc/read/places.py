@@ -32,7 +32,9 @@ class PlaceReader:
     costs: Costs
     rules: Rules
 
-    def groups(self, source: Any, origin: str, prefix: str, known: Places | None = None) -> tuple[Table, dict[int | None, Places]]:
+    def groups(
+        self, source: Any, origin: str, prefix: str, known: Places | None = None
+    ) -> tuple[Table, dict[int | None, Places]]:
         """The facilities, by the table's k column if it has one. Rows with only an id are looked up in `known`."""
         if isinstance(source, list | tuple) and source and all(isinstance(item, str) for item in source):
             source = {"id": list(source)}
@@ -65,12 +67,16 @@ class PlaceReader:
             raise table.error(f"it has {theirs} but the sites have {ours}; give both the same kind of coordinates.")
         id_column = find_id(table, None, list(located.columns.values()) if located else [])
         if id_column is None and (located is None or self.matrix):
-            raise no_coordinates(table, "Add them, or an id column") if not self.matrix else table.error(
-                "with a distance matrix, facilities need an id column that matches it."
+            raise (
+                no_coordinates(table, "Add them, or an id column")
+                if not self.matrix
+                else table.error("with a distance matrix, facilities need an id column that matches it.")
             )
         faults = [totals_rows(table, id_column, None), *(located.faults if located else [])]
         if located is None and id_column is not None:
-            faults.append(Fault((table.text(id_column).fill_null("") == "").to_numpy(), "the id is blank", "Fill it in"))
+            faults.append(
+                Fault((table.text(id_column).fill_null("") == "").to_numpy(), "the id is blank", "Fill it in")
+            )
         own = self.own_values(table, faults)
         keep = usable_rows(table, faults, id_column, None)[0]
         table = table.kept(keep)
@@ -131,5 +137,7 @@ class PlaceReader:
         plant_cost, overhead, capacity = self.own_values(table, faults)
         if faults:
             usable_rows(table, faults, None, None)
-        places = Places(sites.ids.to_numpy(), np.full(len(sites), -1), plant_cost, overhead, capacity, sites.coordinates)
+        places = Places(
+            sites.ids.to_numpy(), np.full(len(sites), -1), plant_cost, overhead, capacity, sites.coordinates
+        )
         return self.on_matrix(places, table.label)

@@ -83,7 +83,9 @@ def _entries(mapping: yaml.MappingNode, label: str) -> Mapping[str, tuple[int, y
             raise InputError(f"{label}, line {line}: a key must be a plain word.")
         name = key_name(key.value)
         if name in entries:
-            raise InputError(f"{label}, line {line}: {quoted(name)} is already set on line {entries[name][0]}; keep one.")
+            raise InputError(
+                f"{label}, line {line}: {quoted(name)} is already set on line {entries[name][0]}; keep one."
+            )
         entries[name] = line, node
     return entries
 

@@ -54,7 +54,10 @@ def read_sites(settings: Settings) -> SiteTable:
     used = {**(located.columns if located else {}), "demand": demand_column}
     id_column = find_id(table, settings.id, list(used.values()))
     demand = np.ones(len(table)) if demand_column is None else table.numbers(demand_column)
-    faults = [totals_rows(table, id_column, demand if demand_column else None), *(located.faults if located else [])]
+    faults = [
+        totals_rows(table, id_column, demand if demand_column else None),
+        *(located.faults if located else []),
+    ]
     if demand_column is not None:
         faults += [not_numbers(demand, demand_column), negatives(demand, demand_column)]
     if located is None and id_column is not None:
@@ -65,7 +68,9 @@ def read_sites(settings: Settings) -> SiteTable:
     coordinates = np.ascontiguousarray(located.values[:, rows]) if located else None
     sites = Sites(ids_of(table, id_column), demand[rows], coordinates)
     if not sites.total_demand > 1e-100:
-        raise table.error(f"{quoted(demand_column)} is zero in every row. Name another --demand column, or use --demand none.")
+        raise table.error(
+            f"{quoted(demand_column)} is zero in every row. Name another --demand column, or use --demand none."
+        )
     used = {"id": id_column, **used}
     notes += _remarks(table, sites, located, used, settings)
     columns = {role: None if column is None else shown(column) for role, column in used.items()}
@@ -82,7 +87,10 @@ def find_id(table: Table, name: str | None, taken: Sequence[str | None]) -> str 
     if column is not None and not table.is_blank(column):
         return column
     free = [column for column in table.frame.columns[:20] if column not in taken and not table.is_blank(column)]
-    return next((column for column in free if not table.is_numeric(column) or table.names[column].endswith("_id")), None)
+    return next(
+        (column for column in free if not table.is_numeric(column) or table.names[column].endswith("_id")),
+        None,
+    )
 
 
 def ids_of(table: Table, column: str | None, prefix: str = "") -> pl.Series:

@@ -38,7 +38,12 @@ def read_table(
 
 
 def _from_file(
-    path: Path, origin: str, settings: Schema, numeric: NumericColumns, named: Collection[str], sheet: str | None
+    path: Path,
+    origin: str,
+    settings: Schema,
+    numeric: NumericColumns,
+    named: Collection[str],
+    sheet: str | None,
 ) -> Table:
     label = label_of(path)
     try:
@@ -70,7 +75,9 @@ def _from_workbook(data: bytes, label: str, named: Collection[str], sheet: str |
             wanted = [name for name in names if name.casefold() == sheet.casefold()]
             wanted = wanted or [name for number, name in enumerate(names, 1) if str(number) == sheet]
             if not wanted:
-                raise InputError(f"{label}: no sheet {quoted(sheet)}. It has {listing(list(map(quoted, names)), most=12)}.")
+                raise InputError(
+                    f"{label}: no sheet {quoted(sheet)}. It has {listing(list(map(quoted, names)), most=12)}."
+                )
             names = wanted
         heads = {}
         for name in names:
@@ -93,7 +100,9 @@ def _sheet_with_table(heads: Mapping[str, list[list[str]]], label: str) -> str:
 
     tables = [name for name, head in heads.items() if holds_numbers(head)]
     if len(tables) > 1:
-        raise InputError(f"{label}: sheets {listing(list(map(quoted, tables)))} each hold a table; choose one with --sheet.")
+        raise InputError(
+            f"{label}: sheets {listing(list(map(quoted, tables)))} each hold a table; choose one with --sheet."
+        )
     if not heads:
         raise InputError(f"{label}: every sheet is hidden; name one with --sheet.")
     return (tables or list(heads))[0]
@@ -111,7 +120,10 @@ def _from_geojson(text: bytes, label: str, decimal: str | None) -> Table:
         raise InputError(f"{label}: not GeoJSON; expected a FeatureCollection of points.")
     rows = []
     for number, feature in enumerate(features, 1):
-        shape, properties = feature["geometry"] or {"type": "Point", "coordinates": ["", ""]}, feature.get("properties")
+        shape, properties = (
+            feature["geometry"] or {"type": "Point", "coordinates": ["", ""]},
+            feature.get("properties"),
+        )
         position = shape.get("coordinates") if isinstance(shape, dict) and shape.get("type") == "Point" else None
         if not isinstance(position, list) or len(position) < 2:
             raise InputError(f"{label}, feature {number}: not a point; export the features' centroids instead.")
@@ -155,7 +167,9 @@ def _array_columns(data: Any, label: str, names: Sequence[str]) -> dict[str, Any
         array = np.empty(())
     if array.ndim != 2 or (names and not 2 <= array.shape[1] <= len(names)):
         shape = f" of {', '.join(names)}" if names else ""
-        raise InputError(f"{label}: expected a file, a data frame, rows like {{id: A, x: 1, y: 2}} or a 2-D array{shape}.")
+        raise InputError(
+            f"{label}: expected a file, a data frame, rows like {{id: A, x: 1, y: 2}} or a 2-D array{shape}."
+        )
     return dict(zip(names or map(str, range(1, array.shape[1] + 1)), np.ascontiguousarray(array.T), strict=False))
 
 
@@ -168,7 +182,11 @@ def _series(name: str, cells: Any) -> pl.Series:
     cells = [None if cell is None or str(cell) in ("nan", "<NA>") else cell for cell in cells]
     if all(cell is None or (isinstance(cell, float) or (type(cell) is int and abs(cell) < 2**53)) for cell in cells):
         return pl.Series(name, cells, pl.Float64, strict=False)
-    return pl.Series(name, [None if cell is None else str(cell).encode(errors="replace").decode() for cell in cells], pl.String)
+    return pl.Series(
+        name,
+        [None if cell is None else str(cell).encode(errors="replace").decode() for cell in cells],
+        pl.String,
+    )
 
 
 def _text_or_numbers(cells: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import SupportsInt
 
 import numpy as np
 import polars as pl
@@ -95,11 +96,11 @@ class Table:
             return cells.cast(pl.String).str.strip_suffix(".0")
         return cells.cast(pl.String).str.strip_chars()
 
-    def cell(self, column: str, row: int) -> str:
+    def cell(self, column: str, row: SupportsInt) -> str:
         value = self.frame[column][int(row)]
         return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value).strip()
 
-    def where(self, row: int, id_column: str | None = None) -> str:
+    def where(self, row: SupportsInt, id_column: str | None = None) -> str:
         name = self.cell(id_column, row) if id_column else ""
         return f"{self.row_word} {self.rows[int(row)]}" + (f" ({inert(name[:40])})" if name else "")
 

@@ -44,7 +44,15 @@ def draw_curve(axes: Axes, result: Result) -> None:
         height = option.total_cost or option.avg_distance or 0
         word = "recommended" if option is result.recommended else "" if option.feasible else "not feasible"
         weight = "bold" if option.feasible else "normal"
-        axes.annotate(word, (position, height), (0, 7), textcoords="offset points", ha="center", fontsize=8, weight=weight)
+        axes.annotate(
+            word,
+            (position, height),
+            (0, 7),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
+            weight=weight,
+        )
 
 
 def _stacked_costs(axes: Axes, result: Result, options: Sequence[Option], at: np.ndarray) -> None:
@@ -54,7 +62,10 @@ def _stacked_costs(axes: Axes, result: Result, options: Sequence[Option], at: np
         if heights.any():
             bars = axes.bar(at, heights, 0.7, bottom=base, color=colour, label=words)
             for bar, option in zip(bars, options, strict=True):
-                bar.set(hatch=None if option.feasible else "///", edgecolor=INK if option is result.recommended else "white")
+                bar.set(
+                    hatch=None if option.feasible else "///",
+                    edgecolor=INK if option is result.recommended else "white",
+                )
         base += heights
     axes.set_title("Total cost" + (f" ({inert(result.currency)})" if result.currency else ""))
 
@@ -76,10 +87,21 @@ def draw_shares(axes: Axes, result: Result, options: Sequence[Option]) -> None:
         if option.solution is None or option.max_distance is None:
             continue
         served, step = result.served(option), (option.max_distance or 1.0) / 2000
-        shares = np.cumsum(np.bincount(np.ceil(served.distance / step).astype(int), served.demand)) / result.total_demand
+        shares = (
+            np.cumsum(np.bincount(np.ceil(served.distance / step).astype(int), served.demand)) / result.total_demand
+        )
         name = inert(option.name or f"k = {option.k}")[:20]
-        style = {"color": PALETTE[index % len(PALETTE)], "linewidth": 2.4 if option is result.recommended else 1.2}
-        axes.step(np.append(step * np.arange(len(shares)), 1e30), np.append(shares, 1), where="post", label=f" {name}", **style)  # type: ignore[arg-type]
+        style = {
+            "color": PALETTE[index % len(PALETTE)],
+            "linewidth": 2.4 if option is result.recommended else 1.2,
+        }
+        axes.step(
+            np.append(step * np.arange(len(shares)), 1e30),
+            np.append(shares, 1),
+            where="post",
+            label=f" {name}",
+            **style,
+        )  # type: ignore[arg-type]
         farthest = max(farthest, step * float(np.searchsorted(shares, 0.995)))
     if result.settings.get("service_distance"):
         axes.axvline(result.settings["service_distance"], color=INK, linestyle=":", linewidth=1)

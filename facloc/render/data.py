@@ -33,7 +33,9 @@ def as_geojson(result: Result) -> str:
 def option_rows(result: Result) -> list[dict[str, Any]]:
     shared = {"objective": result.objective, "units": result.units}
     return [
-        {name: getattr(option, name) for name in OPTION_COLUMNS} | {"recommended": option is result.recommended} | shared
+        {name: getattr(option, name) for name in OPTION_COLUMNS}
+        | {"recommended": option is result.recommended}
+        | shared
         for option in result.options
     ]
 
@@ -97,7 +99,7 @@ def _write(frames: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None
     if suffix == ".parquet":
         pl.concat(frames).write_parquet(file)
     elif suffix == ".json":
-        pl.concat(frames).write_json(file)
+        file.write(pl.concat(frames).write_json().encode())
     else:
         separator = "\t" if suffix == ".tsv" else ","
         with ThreadPoolExecutor(1) as scribe:

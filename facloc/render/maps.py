@@ -86,8 +86,8 @@ class Atlas:
         kept = np.arange(len(names)) < len(self.problem.existing)
         scale = 1.0 if len(names) <= _MOST_LABELS else max(0.15, (_MOST_LABELS / len(names)) ** 0.7)
         for chosen, marker, size in ((kept, "s", 70), (~kept, "*", 210)):
-            style = {"c": colours[chosen], "edgecolors": INK, "linewidths": scale**0.5, "zorder": 5}
-            axes.scatter(*places[:, chosen], s=size * scale, marker=marker, **style)  # type: ignore[arg-type]
+            x, y = places[:, chosen]
+            axes.scatter(x, y, size * scale, colours[chosen], marker=marker, ec=INK, lw=scale**0.5, zorder=5)
         labels: dict[tuple[int, ...], list[int]] = {}
         for index in range(len(names) if len(names) <= _MOST_LABELS else 0):
             spot = np.round(40 * (places[:, index] - self.low) / (self.high - self.low)).astype(int)
@@ -140,11 +140,21 @@ class Atlas:
         demand, sites = self.problem.sites.demand, self.sites[:, served.site]
         if len(demand) <= _MOST_SPOKES:
             spokes = np.stack([sites.T, places[:, served.facility].T], axis=1)
-            axes.add_collection(LineCollection(list(spokes), colors=colours[served.facility], linewidths=0.6, alpha=0.4))
+            axes.add_collection(
+                LineCollection(list(spokes), colors=colours[served.facility], linewidths=0.6, alpha=0.4)
+            )
         usual = float(np.clip(2500 / len(demand), 2, 34))
         sizes = np.clip(usual * served.demand / demand.mean(), usual / 4, 320)
         order = np.argsort(-sizes, kind="stable")
-        axes.scatter(*sites[:, order], s=sizes[order], c=colours[served.facility[order]], alpha=0.75, linewidths=0, zorder=3)
+        axes.scatter(
+            sites[0, order],
+            sites[1, order],
+            s=sizes[order],
+            c=colours[served.facility[order]],
+            alpha=0.75,
+            linewidths=0,
+            zorder=3,
+        )
 
     def _circles(self, axes: Axes, coordinates: Floats, colours: Floats) -> None:
         geometry, rules = self.problem.geometry, self.problem.rules

@@ -26,10 +26,16 @@ def comparison_page(comparison: Comparison) -> Page:
     units = [f"distances in {base.units}"] * bool(base.units) + [f"money in {base.currency}"] * bool(base.currency)
     page: Page = [Line("; ".join([f"Changes are against {base_name}", *units]) + ".", "quiet")]
     for pair in comparison.pairs:
-        same = [other for other in comparison.pairs if (other.name, other.base, other.other) == (pair.name, pair.base, pair.other)]
+        same = [
+            other
+            for other in comparison.pairs
+            if (other.name, other.base, other.other) == (pair.name, pair.base, pair.other)
+        ]
         if pair is not same[0]:
             continue
-        title = f"k = {pair.other.k}" if pair.base.k == pair.other.k else f"k = {pair.base.k} against k = {pair.other.k}"
+        title = (
+            f"k = {pair.other.k}" if pair.base.k == pair.other.k else f"k = {pair.base.k} against k = {pair.other.k}"
+        )
         title += " (recommended)" if same[-1].pairing == "recommended" else ""
         page.append(_pair_grid(title, base_name, pair))
         for name, option in ((base_name, pair.base), (pair.name, pair.other)):
@@ -42,7 +48,11 @@ def _pair_grid(title: str, base_name: str, pair: Pair) -> Grid:
     for figure, found in pair.changes.items():
         if (found.base or found.value) and (figure != "k" or found.absolute or not pair.base.feasible):
             if figure == "service_share":
-                cells = [percent(found.base), percent(found.value), percent(found.absolute, "+").replace("%", " pt")]
+                cells = [
+                    percent(found.base),
+                    percent(found.value),
+                    percent(found.absolute, "+").replace("%", " pt"),
+                ]
             else:
                 old, new = aligned([found.base, found.value], trim=True)
                 places = len((old or new).partition(".")[2][:12])
@@ -61,7 +71,10 @@ def trace_page(trace: Trace) -> Page:
             ("Objective", aligned([step.objective_value for step in rounds], 5)),
             ("Average\ndistance", aligned([step.avg_distance for step in rounds])),
             ("Largest\nmove", aligned([max(step.moved) if step.round else None for step in rounds], 3)),
-            ("Sites that changed facility", [listing(s.changed_sites, s.changed, 4) or "none" * bool(s.round) for s in rounds]),
+            (
+                "Sites that changed facility",
+                [listing(s.changed_sites, s.changed, 4) or "none" * bool(s.round) for s in rounds],
+            ),
         ],
         words=("Round", "Sites that changed facility"),
     )
@@ -70,21 +83,35 @@ def trace_page(trace: Trace) -> Page:
         [
             ("Round", [str(step.round or "start") * (not j) for step in rounds for j in range(k)]),
             ("Facility", trace.facility_ids * len(rounds)),
-            *((name, aligned([p[i] for step in rounds for p in step.positions], 4)) for i, name in enumerate(trace.axes)),
+            *(
+                (name, aligned([p[i] for step in rounds for p in step.positions], 4))
+                for i, name in enumerate(trace.axes)
+            ),
             ("Moved", aligned([move if step.round else None for step in rounds for move in step.moved], 3)),
         ],
         words=("Round", "Facility"),
     )
     if len(positions.rows) > 40:
-        positions = replace(positions, folded=[Line("Every round's positions: add --format csv, or pipe this output.", "quiet")])
+        positions = replace(
+            positions,
+            folded=[Line("Every round's positions: add --format csv, or pipe this output.", "quiet")],
+        )
     reached = f"{'It came to rest' if trace.converged else 'It was stopped'} after {counted(len(rounds) - 1, 'round')}"
     reached += f" at {amount(rounds[-1].objective_value)}, "
     if trace.excess == 0:
         reached += "which is what solve finds."
     else:
-        side = "above" if trace.excess is None else f"{abs(trace.excess):.2%} {'above' if trace.excess > 0 else 'below'}"
+        side = (
+            "above" if trace.excess is None else f"{abs(trace.excess):.2%} {'above' if trace.excess > 0 else 'below'}"
+        )
         reached += f"{side} the {amount(trace.best_objective_value)} that solve finds."
-    return [Line(objective, "quiet"), columns_used(trace.columns), summary, positions, Line(reached, "strong")]
+    return [
+        Line(objective, "quiet"),
+        columns_used(trace.columns),
+        summary,
+        positions,
+        Line(reached, "strong"),
+    ]
 
 
 def clustering_page(clustering: Clustering) -> Page:
@@ -101,15 +128,30 @@ def clustering_page(clustering: Clustering) -> Page:
             ("k", [str(option.k) for option in options]),
             ("tot_withinss", aligned([option.tot_withinss for option in options], 5)),
             ("betweenss", aligned([option.betweenss for option in options], 5)),
-            ("Explained", [percent(option.betweenss / option.totss if option.totss else None) for option in options]),
-            ("Silhouette" + sampled, ["" if o.silhouette is None else f"{o.silhouette:.3f}" for o in options]),
+            (
+                "Explained",
+                [percent(option.betweenss / option.totss if option.totss else None) for option in options],
+            ),
+            (
+                "Silhouette" + sampled,
+                ["" if o.silhouette is None else f"{o.silhouette:.3f}" for o in options],
+            ),
             ("Sizes", [" ".join(map(str, o.sizes[:4])) + " …" * (o.k > 4) for o in options]),
         ],
         words=("k", "Sizes"),
         marked=[options.index(chosen)] if len(options) > 1 else [],
     )
-    page: Page = [Line(", ".join(how) + ".", "quiet"), Grid("", ["Column", "Mean", "SD", "Min", "Max"], rows, [0]), counts]
-    page.append(Line(f"totss is {amount(chosen.totss)}." + f" * On {SILHOUETTE_ROWS:,} sampled rows." * bool(sampled), "quiet"))
+    page: Page = [
+        Line(", ".join(how) + ".", "quiet"),
+        Grid("", ["Column", "Mean", "SD", "Min", "Max"], rows, [0]),
+        counts,
+    ]
+    page.append(
+        Line(
+            f"totss is {amount(chosen.totss)}." + f" * On {SILHOUETTE_ROWS:,} sampled rows." * bool(sampled),
+            "quiet",
+        )
+    )
     if clustering.elbow_k:
         page.append(Line(f"The elbow is at k = {chosen.k}: past it, each further cluster gains less.", "strong"))
     elif len(options) > 1:

@@ -39,14 +39,18 @@ def aligned(values: Sequence[float | None], digits: int = 4, trim: bool = False)
     """Figures with a common number of decimals. With `trim`, whole numbers get none."""
     known = [value for value in values if value is not None]
     places = 0 if trim and all(abs(value - round(value)) < 1e-9 for value in known) else decimals_for(known, digits)
-    return ["" if value is None else f"{value:.4g}" if abs(value) >= 1e15 else f"{value:z,.{places}f}" for value in values]
+    return [
+        "" if value is None else f"{value:.4g}" if abs(value) >= 1e15 else f"{value:z,.{places}f}" for value in values
+    ]
 
 
 def percent(value: float | None, sign: str = "") -> str:
     return "" if value is None else f"{value:{sign}z,.1%}"
 
 
-def grid_of(title: str, columns: Sequence[tuple[str, Sequence[str]]], words: Sequence[str] = (), **more: object) -> Grid:
+def grid_of(
+    title: str, columns: Sequence[tuple[str, Sequence[str]]], words: Sequence[str] = (), **more: object
+) -> Grid:
     """A grid from named columns, without those that are empty."""
     kept = [(name, cells) for name, cells in columns if any(cells)]
     rows = list(zip(*(cells for _, cells in kept), strict=True))

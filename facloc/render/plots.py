@@ -57,7 +57,9 @@ def panels(count: int, shape: float, width: float = 5.0, footer: float = 0.0) ->
     rows, height = -(-count // columns), width * float(np.clip(shape, 0.45, 1.25))
     across, down = columns * (width + 0.85) + 0.1, rows * (height + 0.9) + footer
     figure = Figure(figsize=(across, down))
-    corners = [(0.7 + i % columns * (width + 0.85), down - (i // columns + 1) * (height + 0.9) + 0.55) for i in range(count)]
+    corners = [
+        (0.7 + i % columns * (width + 0.85), down - (i // columns + 1) * (height + 0.9) + 0.55) for i in range(count)
+    ]
     return figure, [figure.add_axes((x / across, y / down, width / across, height / down)) for x, y in corners]
 
 
@@ -92,9 +94,14 @@ def draw_option(axes: Axes, atlas: Atlas, result: Result, option: Option) -> Non
 
 def add_key(figure: Figure, atlas: Atlas) -> None:
     problem = atlas.problem
-    marks = [("o", 6, "Site"), ("*", 12, "New facility")] + [("s", 7, "Existing facility")] * bool(len(problem.existing))
+    marks = [("o", 6, "Site"), ("*", 12, "New facility")] + [("s", 7, "Existing facility")] * bool(
+        len(problem.existing)
+    )
     keys = [Line2D([], [], ls="", marker=m, ms=size, mfc="#cbd2d9", mec=INK, label=name) for m, size, name in marks]
-    for radius, dashes, name in ((problem.rules.max_distance, "--", "Range"), (problem.rules.service_distance, ":", "Service")):
+    for radius, dashes, name in (
+        (problem.rules.max_distance, "--", "Range"),
+        (problem.rules.service_distance, ":", "Service"),
+    ):
         if radius < np.inf and not problem.on_matrix:
             keys.append(Line2D([], [], ls=dashes, color=INK, lw=1, label=inert(f"{name} {problem.length(radius)}")))
     figure.legend(handles=keys, loc="lower center", ncols=len(keys), columnspacing=1.2, handletextpad=0.3)
@@ -131,9 +138,19 @@ def plot_trace(trace: Trace) -> Drawing:
             now, before = (np.array(trace.rounds[max(index, 0)].positions).T for index in (step.round, step.round - 1))
             new = problem.geometry.embed(now)[:, len(problem.existing) :]
             atlas.draw(panel, now, trace.facility_ids, ground.to_nearest(problem, problem.with_new(new)))
-            panel.plot(*np.stack([atlas.flat(before), atlas.flat(now)], axis=1), "o-", color=INK, lw=1, ms=3, mfc="white", zorder=4)
+            panel.plot(
+                *np.stack([atlas.flat(before), atlas.flat(now)], axis=1),
+                "o-",
+                color=INK,
+                lw=1,
+                ms=3,
+                mfc="white",
+                zorder=4,
+            )
             changes = f", {step.changed:,} changed" if step.round else ""
-            panel.set_title(f"{f'Round {step.round}' if step.round else 'Start'}: cost {short_number(step.objective_value)}{changes}")
+            panel.set_title(
+                f"{f'Round {step.round}' if step.round else 'Start'}: cost {short_number(step.objective_value)}{changes}"
+            )
         add_key(figure, atlas)
         return figure
 
@@ -173,12 +190,28 @@ def _draw_clusters(axes: Axes, clustering: Clustering) -> None:
     centres = (np.array([np.bincount(labels, axis, chosen.k + 1) for axis in flat]) / sizes)[:, 1:]
     inside, size = labels > 0, float(np.clip(4000 / len(rows), 1.5, 22))
     colours = colours_for(centres / np.maximum(flat.std(axis=1, keepdims=True), 1e-300))
-    axes.scatter(*flat[:, inside], s=size, c=colours[labels[inside] - 1], alpha=0.75, linewidths=0, rasterized=len(rows) > 3000)
+    axes.scatter(
+        flat[0, inside],
+        flat[1, inside],
+        s=size,
+        c=colours[labels[inside] - 1],
+        alpha=0.75,
+        linewidths=0,
+        rasterized=len(rows) > 3000,
+    )
     if not inside.all():
-        axes.scatter(*flat[:, ~inside], s=size, c=INK, marker="x", linewidths=0.7, label="Outlier")
+        axes.scatter(flat[0, ~inside], flat[1, ~inside], s=size, c=INK, marker="x", linewidths=0.7, label="Outlier")
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     for number, (x, y) in enumerate(centres.T if chosen.k <= 30 and not clustering.kernel_width else [], 1):
-        axes.text(x, y, str(number), ha="center", va="center", fontsize=8, bbox={"boxstyle": "circle,pad=0.2", "fc": "white", "ec": INK})
+        axes.text(
+            x,
+            y,
+            str(number),
+            ha="center",
+            va="center",
+            fontsize=8,
+            bbox={"boxstyle": "circle,pad=0.2", "fc": "white", "ec": INK},
+        )
     axes.set(title=f"k = {chosen.k}", xlabel=names[0], ylabel=names[1])
     axes.xaxis.set_major_formatter(short_number)
     axes.yaxis.set_major_formatter(short_number)

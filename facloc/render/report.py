@@ -17,7 +17,15 @@ from facloc.render.charts import draw_curve, draw_shares
 from facloc.render.maps import Atlas
 from facloc.render.page import Grid, Line
 from facloc.render.plots import add_key, draw_option, mapped_options, panels, save
-from facloc.render.result_page import advice, facilities_grid, heading, label, money_grids, options_grid, reasons
+from facloc.render.result_page import (
+    advice,
+    facilities_grid,
+    heading,
+    label,
+    money_grids,
+    options_grid,
+    reasons,
+)
 from facloc.settings import Settings
 from facloc.study.result import Option, Result
 
@@ -28,7 +36,10 @@ _LONGEST_TEXT = 2000
 
 def as_html(result: Result) -> str:
     atlas, options = mapped_options(result)
-    opening = next((o for o in [result.recommended, *result.asked, *options] if any(o is shown for shown in options)), None)
+    opening = next(
+        (o for o in [result.recommended, *result.asked, *options] if any(o is shown for shown in options)),
+        None,
+    )
     views = [
         {
             "label": option.name or f"k = {option.k}",
@@ -87,7 +98,7 @@ def _facilities(result: Result, option: Option) -> Grid:
 
 def _assumptions(result: Result) -> Grid:
     rows = []
-    for name, key in Settings.keys().items():
+    for name, key in Settings.specs().items():
         value = result.settings.get(name)
         priced = result.settings.get("transport_rate") and key.metadata["group"] == "Money"
         if value is None or (value == key.default and not priced) or name in ("name", "k"):

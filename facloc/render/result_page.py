@@ -15,10 +15,19 @@ _LOOSEST_SHOWN = 0.1  # A looser bound says more about the constraints it leaves
 
 
 def result_page(result: Result) -> Page:
-    page: Page = [*heading(result), options_grid(result), *reasons(result), *money_grids(result), *advice(result)]
+    page: Page = [
+        *heading(result),
+        options_grid(result),
+        *reasons(result),
+        *money_grids(result),
+        *advice(result),
+    ]
     facilities = facilities_grid(result, [o for o in result.options if o.name != "today" or not o.reference])
     if len(facilities.rows) > _FACILITY_ROWS:
-        hint = Line(f"All {len(facilities.rows):,} facilities: add --facilities FILE.csv, or pipe this output.", "quiet")
+        hint = Line(
+            f"All {len(facilities.rows):,} facilities: add --facilities FILE.csv, or pipe this output.",
+            "quiet",
+        )
         best = result.recommended
         shown = [facilities_grid(result, [best])] if best and best.k <= _FACILITY_ROWS else []
         facilities = replace(facilities, folded=[*shown, hint])
@@ -88,10 +97,19 @@ def options_grid(result: Result) -> Grid:
         ("Average\ndistance", aligned([option.avg_distance for option in options])),
         ("Change", [] if plans else [percent(option.avg_distance_change, "+") for option in options]),
         ("Longest\ndistance", aligned([option.max_distance for option in options])),
-        (f"Within\n{amount(within or 0)} {result.units or ''}".strip(), [percent(o.service_share) for o in options]),
+        (
+            f"Within\n{amount(within or 0)} {result.units or ''}".strip(),
+            [percent(o.service_share) for o in options],
+        ),
         ("Plant\ncost", aligned(costs, 3, trim=True) if built else []),
-        ("Change", [percent(option.plant_cost_change, "+") for option in options] if built and not plans else []),
-        ("Objective\nover best", ["" if option.reference else percent(option.excess, "+") for option in options]),
+        (
+            "Change",
+            [percent(option.plant_cost_change, "+") for option in options] if built and not plans else [],
+        ),
+        (
+            "Objective\nover best",
+            ["" if option.reference else percent(option.excess, "+") for option in options],
+        ),
     ]
     grid = _grid("", result, options, columns)
     verdicts = [_status(option) or ("" if plans and not option.reference else _proof(option)) for option in options]
@@ -112,7 +130,9 @@ def reasons(result: Result) -> list[Line]:
     for option in result.options:
         if option.reason:
             failing.setdefault(option.reason, []).append(option.name or f"k = {option.k}")
-    return [Line(f"{', '.join(names).replace(', k = ', ', ')}: {reason}.", "warning") for reason, names in failing.items()]
+    return [
+        Line(f"{', '.join(names).replace(', k = ', ', ')}: {reason}.", "warning") for reason, names in failing.items()
+    ]
 
 
 def money_grids(result: Result) -> list[Grid]:
@@ -147,7 +167,9 @@ def money_grids(result: Result) -> list[Grid]:
 def advice(result: Result) -> list[Line]:
     lines = [Line(result.recommendation, "strong")] if result.recommendation else []
     names = {"transport_rate": "the transport rate", "plant_cost": "the cost of a plant"}
-    lines += [Line(_holds(names.get(key, key), span, key == "transport_rate")) for key, span in result.sensitivity.items()]
+    lines += [
+        Line(_holds(names.get(key, key), span, key == "transport_rate")) for key, span in result.sensitivity.items()
+    ]
     solved = [option for option in result.options if option.excess is None and option.total_cost is None]
     rates = [f"{amount(float(f'{o.break_even_rate:.4g}'))} for k = {o.k}" for o in solved if o.break_even_rate]
     if rates:
@@ -191,10 +213,16 @@ def facilities_grid(result: Result, options: Sequence[Option]) -> Grid:
         return name, ["" if (value := getattr(f, name)) is None else f"{value:z.{places}f}" for f in facilities]
 
     columns = [
-        ("Plan" if plans else "k", [label(option) if top else "" for (option, _), top in zip(rows, first, strict=True)]),
+        (
+            "Plan" if plans else "k",
+            [label(option) if top else "" for (option, _), top in zip(rows, first, strict=True)],
+        ),
         ("Facility", [facility.id + (" (kept)" if facility.existing else "") for facility in facilities]),
         *map(axis, ("x", "y", "lat", "lon")),
-        ("Near", [] if all(f.near == f.id for f in facilities) else [facility.near or "" for facility in facilities]),
+        (
+            "Near",
+            [] if all(f.near == f.id for f in facilities) else [facility.near or "" for facility in facilities],
+        ),
         ("Sites", [f"{facility.sites:,}" for facility in facilities]),
         ("Demand", aligned([facility.demand for facility in facilities], 3, trim=True)),
         ("Used", ["" if f.utilisation is None else f"{f.utilisation:.0%}" for f in facilities]),

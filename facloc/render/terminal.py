@@ -1,7 +1,5 @@
 """Pages for a terminal: coloured, fitted to its width, with long lists folded away."""
 
-import io
-
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -15,20 +13,24 @@ _STYLES = {"plain": "", "title": "bold", "quiet": "dim", "strong": "bold green",
 
 
 def for_terminal(page: Page) -> str:
-    screen = Console()
-    console = Console(file=io.StringIO(), width=screen.width, color_system=screen.color_system, force_terminal=True)  # type: ignore[arg-type]
+    console = Console(force_terminal=True)
     shown = [part for block in page for part in (block.folded if isinstance(block, Grid) and block.folded else [block])]
     drawn = []
     for block in shown:
         with console.capture() as capture:
             # Text objects keep users' brackets from being read as markup.
-            console.print(_table(block, console) if isinstance(block, Grid) else Text(inert(block.text), _STYLES[block.tone]))
+            console.print(
+                _table(block, console) if isinstance(block, Grid) else Text(inert(block.text), _STYLES[block.tone])
+            )
         drawn.append((block, capture.get().rstrip("\n")))
     return joined(drawn)
 
 
 def _table(grid: Grid, console: Console) -> Table:
-    widest = [max(len(line) for cell in column for line in cell.split("\n")) for column in zip(grid.header, *grid.rows, strict=True)]
+    widest = [
+        max(len(line) for cell in column for line in cell.split("\n"))
+        for column in zip(grid.header, *grid.rows, strict=True)
+    ]
     roomy = sum(widest) + 3 * len(widest) <= console.width
     table = Table(
         title=Text(inert(grid.title), "bold") if grid.title else None,

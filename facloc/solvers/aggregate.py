@@ -5,7 +5,7 @@ from threading import RLock
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, blocks
+from facloc.model.arrays import Floats, Ints, blocks, sums_by
 from facloc.model.geometry import squared_norm
 from facloc.solvers.cloud import Cloud
 
@@ -40,7 +40,7 @@ def grid_cells(cloud: Cloud, coordinates: Floats, target: int) -> Cells:
         _descend(of_row, coordinates, low, cuts / side, cuts, first_child)
         rows = np.bincount(of_row)
         used = np.flatnonzero(rows)
-        weight, rows = np.bincount(of_row, cloud.weights)[used], rows[used]
+        weight, rows = sums_by(of_row, cloud.weights)[used], rows[used]
         renumber = np.zeros(used[-1] + 1, np.intp)
         renumber[used] = np.arange(len(used))
         renumber.take(of_row, out=of_row, mode="clip")
@@ -53,7 +53,7 @@ def grid_cells(cloud: Cloud, coordinates: Floats, target: int) -> Cells:
         if share[share >= 4].sum() < target / 5 or (len(used) > target and share.max() < 64):
             break
         cuts = np.maximum(np.sqrt(share).astype(np.intp), 1)
-    sums = np.array([np.bincount(of_row, axis * cloud.weights) for axis in cloud.points])
+    sums = np.array([sums_by(of_row, axis * cloud.weights) for axis in cloud.points])
     merged = replace(cloud, points=cloud.geometry.project(sums / weight), weights=weight)
     return Cells(merged, of_row, np.where(rows > 1, side * np.sqrt(2) * cloud.geometry.length_per_unit, 0))
 

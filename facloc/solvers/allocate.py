@@ -1,11 +1,12 @@
 """The assignment step under capacities: who serves whom, for a given set of open places."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, smallest, two_least
+from facloc.model.arrays import Floats, Ints, smallest, sums_by, two_least
 from facloc.model.objectives import DISTANCE, SLACK
 from facloc.model.solution import Assignment
 from facloc.solvers.balance import balance
@@ -21,7 +22,7 @@ _ROUTES_PER_SITE = 3
 Shares = tuple[Ints, Ints, Floats]  # Sites, their places, and the share of the site that each serves.
 
 
-def allocate(network: Network, work: Work) -> Assignment | None:
+def allocate(network: Network, work: Work, any_will_do: bool = False) -> Assignment | None:
     """The cheapest assignment found that keeps every rule, with all places open."""
     network = replace(network, pinned=len(network))
     if network.objective.longest:
@@ -32,7 +33,7 @@ def allocate(network: Network, work: Work) -> Assignment | None:
     short = network.capacity.sum() * SLACK < network.demand.sum()
     if short or uncovered > network.uncovered_limit or not network.allowed.any(axis=0).all():
         return None
-    if (np.bincount(nearest, network.demand, len(network)) <= network.capacity * SLACK).all():
+    if (sums_by(nearest, network.demand, len(network)) <= network.capacity * SLACK).all():
         return _assignment(network, everyone, nearest, np.ones(len(nearest)))
     if len(nearest) > EXACT_SITES:
         found = _by_prices(replace(network, tiebreak=1e-2), work)
@@ -41,7 +42,8 @@ def allocate(network: Network, work: Work) -> Assignment | None:
     lightest = network.demand.min(where=network.demand > 0, initial=np.inf)
     farthest = network.distance.max(where=network.allowed, initial=1e-300) / network.rules.service_distance
     network = replace(network, tiebreak=np.clip(0.01 * lightest / network.demand.sum() / max(farthest, 1), 1e-6, 1e-3))
-    plan = solve_exactly(network, None, work, nodes=1000, gap=1e-7 if len(nearest) <= 30 else 1e-4)
+    gap = 1.0 if any_will_do else 1e-7 if len(nearest) <= 30 else 1e-4
+    plan = solve_exactly(network, None, work, nodes=1000, gap=gap)
     if plan.shares is None and plan.bound == np.inf:
         return None
     found = _by_prices(network, work) if plan.shares is None else _entries(plan.shares)
@@ -124,7 +126,7 @@ def _residual(network: Network, favourite: Ints, doubtful: Ints) -> Network | No
     settled = network.demand.copy()
     settled[doubtful] = 0
     everyone = np.arange(len(settled))
-    room = network.capacity * (1 + 1e-12) - np.bincount(favourite, settled, len(network))
+    room = network.capacity * (1 + 1e-12) - sums_by(favourite, settled, len(network))
     limit = network.uncovered_limit - float(settled @ network.uncovered[favourite, everyone])
     if room.min() < 0 or limit < 0 or settled @ ~network.allowed[favourite, everyone]:
         return None
@@ -133,18 +135,34 @@ def _residual(network: Network, favourite: Ints, doubtful: Ints) -> Network | No
 
 def _shortest_reach(network: Network, work: Work) -> Assignment | None:
     """Bisect on the range for the assignment whose longest trip is least."""
-    best = allocate(network, work)
-    if best is None:
-        return None
-    lengths = network.distance[network.distance >= network.distance.min(axis=0).max()]
-    lengths = np.unique(lengths[lengths < best.distance.max()])
-    precision = 0 if len(network.demand) <= EXACT_SITES else 2e-3
-    middle = 0
-    while len(lengths) and best.distance.max() > lengths[0] * (1 + precision):
-        found = allocate(replace(network, rules=replace(network.rules, max_distance=lengths[middle])), work)
+
+    def within(reach: float) -> Network:
+        return replace(network, rules=replace(network.rules, max_distance=reach))
+
+    exact, least = len(network.demand) <= EXACT_SITES, network.distance.min(axis=0).max()
+    lengths = network.distance[network.allowed & (network.distance >= least)]
+    if len(lengths) > 1000 and not exact and least > 0:
+        lengths = np.geomspace(least, lengths.max(), 1000)
+    lengths = np.unique(lengths)
+    # Most ranges fail even for split sites, which is far quicker to find out.
+    lengths = lengths[bisect_left(lengths, True, key=lambda reach: _has_room(within(reach), work)) :]
+    best, step = None, 0
+    while len(lengths) and (best is None or best.distance.max() > lengths[0] * (1 if exact else 1.002)):
+        middle = min(step, len(lengths) - 1) if best is None else len(lengths) // 2
+        found = allocate(within(lengths[middle]), work, any_will_do=True)
         if found is None:
-            lengths = lengths[middle + 1 :]
+            lengths, step = lengths[middle + 1 :], 4 * step + 1
         else:
             best, lengths = found, lengths[:middle][lengths[:middle] < found.distance.max()]
-        middle = len(lengths) // 2
-    return best
+    if best is None:
+        return allocate(network, work)
+    return (allocate(within(best.distance.max()), work) if exact else None) or best
+
+
+def _has_room(network: Network, work: Work) -> bool:
+    """Whether the sites fit if they may be split, with sites that have the same routes merged."""
+    work.add(3 * network.distance.size)
+    pattern = np.random.default_rng(0).random(len(network)) @ network.allowed
+    _, first, kind = np.unique(pattern, return_index=True, return_inverse=True)
+    merged = replace(network.sites(first), demand=sums_by(kind, network.demand), uncovered_limit=np.inf)
+    return solve_exactly(replace(merged, rules=replace(network.rules, split=True)), None, work, 1).shares is not None

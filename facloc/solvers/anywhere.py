@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from facloc.model.arrays import Floats
+from facloc.model.arrays import Floats, sums_by
 from facloc.model.problem import Places, Problem
 from facloc.model.solution import Outcome, Solution
 from facloc.solvers.allocate import EXACT_SITES
@@ -109,7 +109,7 @@ def _explore(nudger: Nudger, starts: list[Places], work: Work) -> list[Layout]:
         network, prices = best.network, best.appraisal.prices
         paid = network.unit_cost + prices[:-1, None] + prices[-1] * network.uncovered
         need = paid.min(axis=0) * sites.weights + network.ceiling * network.overshoot(network.distance.min(axis=0))
-        loads = np.bincount(paid.argmin(axis=0), paid.min(axis=0) * sites.weights, len(paid))[pinned:]
+        loads = sums_by(paid.argmin(axis=0), paid.min(axis=0) * sites.weights, len(paid))[pinned:]
         moved = int(draw(1 / (loads + 0.3 * loads.mean() + 1e-100)[None], 1, work.rng)[0, 0])
         points = problem.points(best.facilities)[:, pinned:].copy()
         points[:, moved] = sites.points[:, draw(need[None], 1, work.rng)[0, 0]]
@@ -117,7 +117,10 @@ def _explore(nudger: Nudger, starts: list[Places], work: Work) -> list[Layout]:
         stalled = 0 if layouts[-1].appraisal.beats(best.appraisal, 1e-3) else stalled + 1
         best = min(best, layouts[-1], key=lambda layout: layout.rank)
     layouts.sort(key=lambda layout: layout.rank)
-    return [layouts[0], *(b for a, b in zip(layouts, layouts[1:], strict=False) if a.appraisal.beats(b.appraisal, 1e-4))]
+    return [
+        layouts[0],
+        *(b for a, b in zip(layouts, layouts[1:], strict=False) if a.appraisal.beats(b.appraisal, 1e-4)),
+    ]
 
 
 def shake_exactly(problem: Problem, ground: Ground, best: Solution, pool: Floats, work: Work) -> Solution:

@@ -6,7 +6,7 @@ softened version of it against a pool of rival places, and the rivals climb thei
 
 import numpy as np
 
-from facloc.model.arrays import Floats, blocks, smallest
+from facloc.model.arrays import Floats, blocks, smallest, sums_by
 from facloc.model.geometry import squared_chords
 from facloc.solvers.cloud import Cloud, nearest
 from facloc.solvers.effort import Work
@@ -29,7 +29,7 @@ class Ascent:
         self.caps = np.full(len(cloud), np.inf)
         if pinned:
             self.caps = cloud.unit_cost(nearest(cloud, centres[:, :pinned])[1])
-        self.group_weight = np.bincount(labels, cloud.weights)[labels]
+        self.group_weight = sums_by(labels, cloud.weights)[labels]
         # Each facility starts with the gain that one more facility tends to bring.
         self.prices = np.minimum(own + cloud.power / 2 * self.cost / centres.shape[1] / self.group_weight, self.caps)
         self.velocity = np.zeros(len(cloud))
@@ -47,7 +47,9 @@ class Ascent:
 
     def _gains(self, points: Floats) -> Floats:
         parts = blocks(points.shape[1], len(self.cloud), 1 << 16)
-        return np.concatenate([np.maximum(self.prices - self._costs(points[:, part]), 0) @ self.cloud.weights for part in parts])
+        return np.concatenate(
+            [np.maximum(self.prices - self._costs(points[:, part]), 0) @ self.cloud.weights for part in parts]
+        )
 
     def _climbed(self, points: Floats) -> Floats:
         """Each point moved towards the centre of the sites that gain from it."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, smallest
+from facloc.model.arrays import Floats, Ints, smallest, sums_by
 from facloc.model.objectives import SLACK
 from facloc.solvers.effort import Work
 from facloc.solvers.network import Network
@@ -22,7 +22,7 @@ def balance(network: Network, regret: Floats, labels: Ints, work: Work) -> Ints 
     regret = np.where(network.allowed, regret, np.inf)
     if network.serviced:
         regret[network.uncovered & ~network.uncovered[labels, np.arange(len(labels))]] = np.inf
-    room = np.maximum(capacity - np.bincount(labels, demand, len(capacity)), 0)
+    room = np.maximum(capacity - sums_by(labels, demand, len(capacity)), 0)
     slack = capacity.sum() - demand.sum()
     # The room that each place may leave unused: most of what it has now, and a share of the rest.
     unused = room * (0.9 * slack / (room.sum() or 1.0))
@@ -34,7 +34,7 @@ def balance(network: Network, regret: Floats, labels: Ints, work: Work) -> Ints 
                 break
             work.add(2e6 + 10 * len(labels))
             _exchange(demand, regret, labels, place, parent, over, over + unused[place])
-    return labels if (np.bincount(labels, demand, len(capacity)) <= network.capacity * SLACK).all() else None
+    return labels if (sums_by(labels, demand, len(capacity)) <= network.capacity * SLACK).all() else None
 
 
 def _tree(regret: Floats, labels: Ints, root: int) -> list[tuple[int, int]]:

@@ -47,7 +47,10 @@ def bound_anywhere(
         centres = rival if _cost(rows, rival) < cost else centres
     if cells is not rows:
         prices = _spread(rows, cells, prices, centres, pinned)
-        known = max(float(np.maximum(prices - _unit_costs(rows, centres[:, [j]]), 0) @ rows.weights) for j in range(pinned, min(k, pinned + 10)))
+        known = max(
+            float(np.maximum(prices - _unit_costs(rows, centres[:, [j]]), 0) @ rows.weights)
+            for j in range(pinned, min(k, pinned + 10))
+        )
         tolerance = work.by_effort(10, 3, 1) * 3e-4 * cost / ascent.count
         most = certify(rows, prices, known, tolerance, work, 3e10 * min(work.effort, 4)).most
         bound = _safely(rows, prices, ascent.count, most)

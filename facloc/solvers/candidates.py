@@ -43,11 +43,7 @@ def place_on_candidates(
     indices = [np.append(np.arange(pinned), pinned + np.searchsorted(kept, rows)) for rows in known]
     chosen = choose(network_of(problem, places, sites), k, work, indices, 0).finalists[0]
     finalists = {tuple(sorted(option)): places[option] for option in (chosen, indices[-1])}
-    best = None
-    for facilities in finalists.values():
-        solution = finish(problem, ground, facilities, work)
-        best = solution if solution.beats(best) else best
-    assert best is not None
+    best = min((finish(problem, ground, facilities, work) for facilities in finalists.values()), key=Solution.rank)
     return Outcome(_best_of(problem, ground, [best.facilities], starts, work) if best.broken else best)
 
 

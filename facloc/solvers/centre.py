@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, blocks
+from facloc.model.arrays import Floats, Ints, blocks, sums_by
 from facloc.model.geometry import squared_norm
 from facloc.solvers.cloud import Cloud, flatten
 
@@ -46,7 +46,7 @@ def _group_sums(cloud: Cloud, flat: Ints, pull: Floats, groups: int) -> Floats:
             sums += cloud.moments[:, part] @ (flat[:, None, part] == names).reshape(groups, -1).T.astype(float)
         return sums
     index = flat.ravel()
-    return np.array([np.bincount(index, np.broadcast_to(row, flat.shape).ravel(), groups) for row in rows])
+    return np.array([sums_by(index, np.broadcast_to(row, flat.shape).ravel(), groups) for row in rows])
 
 
 def _median_step(cloud: Cloud, centres: Floats, flat: Ints, chords: Floats) -> Floats:
@@ -63,7 +63,7 @@ def _median_step(cloud: Cloud, centres: Floats, flat: Ints, chords: Floats) -> F
     anchor_site[flat[member, site]] = site
     same_place = (cloud.points[:, site] == cloud.points[:, anchor_site[flat[member, site]]]).all(axis=0)
     member, site = member[same_place], site[same_place]
-    anchor_weight = np.bincount(flat[member, site], cloud.weights[site], groups).reshape(shape)
+    anchor_weight = sums_by(flat[member, site], cloud.weights[site], groups).reshape(shape)
     anchors = cloud.points[:, anchor_site].reshape(centres.shape)
 
     pull = geometry.stretched(cloud.weights / np.maximum(geometry.length(chords), _TINY), chords)

@@ -1,5 +1,6 @@
 """Choosing k places from one network: swap search first, then whatever proof the size allows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +26,7 @@ class Choice:
     bound: float | None = None
 
 
-def choose(network: Network, k: int, work: Work, starts: list[Ints], proof_budget: float) -> Choice:
+def choose(network: Network, k: int, work: Work, starts: Sequence[Ints], proof_budget: float) -> Choice:
     """`starts` may be incomplete. With no `proof_budget` only the swap search runs."""
     if k in (network.pinned, len(network)):
         only = np.arange(k)
@@ -36,7 +37,9 @@ def choose(network: Network, k: int, work: Work, starts: list[Ints], proof_budge
     plain = not (network.capacitated or network.serviced or network.budgeted)
     # Whole sites in tight capacities make a rugged landscape, which small problems can afford to roam.
     rugged = bool(proof_budget) and _packs_whole_sites(network) and network.distance.size > _EXACT_PACKING_ROUTES
-    budget = work.effort * (1.5e8 if plain else 4e9 if rugged else 7e8) + (0 if proof_budget else 15 * network.cost.size)
+    budget = work.effort * (1.5e8 if plain else 4e9 if rugged else 7e8) + (
+        0 if proof_budget else 15 * network.cost.size
+    )
     best = search.improve([search.greedy(), *map(search.greedy, starts)], min(budget, 3e10), 1 + 2 * rugged)
     ranked = sorted(search.appraised.items(), key=lambda item: (item[1].breach, item[1].cost))
     finalists = [np.array(chosen) for chosen, _ in ranked] if network.capacitated else [best]
@@ -59,13 +62,21 @@ def _packs_whole_sites(network: Network) -> bool:
     return network.capacitated and not network.rules.split and len(network.demand) <= EXACT_SITES
 
 
-def _proven(network: Network, k: int, work: Work, finalists: list[Ints], plan: Plan | None, proof_budget: float) -> Choice:
+def _proven(
+    network: Network, k: int, work: Work, finalists: list[Ints], plan: Plan | None, proof_budget: float
+) -> Choice:
     """The whole integer model where it is small enough, else the bound with the side constraints left out."""
     bound = -np.inf
     packing = network.capacitated and not network.rules.split
     most_routes = _EXACT_PACKING_ROUTES if packing else EXACT_ROUTES
     if network.allowed.sum() <= (most_routes if proof_budget < 1e10 else 12_000 if packing else 50_000):
-        exact = solve_exactly(network, k, work, nodes=int(np.clip(proof_budget / (2e7 if packing else 2e6), 200, 50_000)), start=plan)
+        exact = solve_exactly(
+            network,
+            k,
+            work,
+            nodes=int(np.clip(proof_budget / (2e7 if packing else 2e6), 200, 50_000)),
+            start=plan,
+        )
         # The solver's own tolerances are about a hundred times finer than this.
         bound = exact.bound * (1 - 1e-7)
         plan = exact if plan is None or exact.cost < plan.cost else plan

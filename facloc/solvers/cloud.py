@@ -120,7 +120,7 @@ def _rank_packed(centres: Floats, points: Floats, labels: Ints, chords: Floats) 
     """Write each centre's index over the last bits of its chord: a plain minimum then finds both."""
     members, k, width = centres.shape
     integer = np.int32 if points.itemsize == 4 else np.int64
-    keys = (centres.reshape(-1, width) @ points).view(integer).reshape(members, k, -1)
+    keys: Ints = (centres.reshape(-1, width) @ points).view(integer).reshape(members, k, -1)
     mask = (1 << (k - 1).bit_length()) - 1
     keys &= ~mask
     keys |= np.arange(k, dtype=integer)[:, None]

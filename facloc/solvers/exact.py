@@ -55,7 +55,7 @@ def solve_exactly(
     _limit_demand(program, network, place, site, doors)
     guess = None
     if start is not None and start.shares is not None:
-        guess = np.append(start.shares[place, site], np.isin(optional, start.opened))
+        guess = np.append(start.shares[place, site], np.isin(optional, start.opened).astype(float))
     answer = program.solve(work, nodes, gap, guess)
     constant = float(network.opening[: network.pinned].sum())
     if answer.values is None:
@@ -70,7 +70,7 @@ def _limit_demand(program: Program, network: Network, place: Ints, site: Ints, d
     """Add the capacities and the service share."""
     total = network.demand.sum()
     # A power of two keeps whole demands whole, at a size where the solver's tolerance is below ours.
-    scale = 1.0 if 300 <= total <= 1e7 else 2.0 ** np.round(np.log2(1e4 / (total or 1.0)))
+    scale = 1.0 if 300 <= total <= 1e7 else 2.0 ** round(np.log2(1e4 / (total or 1.0)))
     flows, demand = np.arange(len(place)), network.demand[site] * scale
     if network.capacitated:
         room = np.minimum(network.capacity, total) * scale

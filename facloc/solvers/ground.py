@@ -22,17 +22,10 @@ class Ground:
 
     def __init__(self, problem: Problem) -> None:
         sites = problem.sites
-        if problem.on_matrix or sites.coordinates is None:
-            coordinates = points = np.empty((0, len(sites)))
-        else:
-            coordinates = sites.coordinates
-            points = problem.geometry.embed(coordinates[:, :1])
-            if len(points) == len(coordinates):
-                points = coordinates
-            else:
-                points = np.empty((len(points), len(sites)))
-                for part in blocks(len(sites), 16):
-                    points[:, part] = problem.geometry.embed(coordinates[:, part])
+        coordinates: Floats = np.empty((0, len(sites)))
+        points = coordinates
+        if sites.coordinates is not None and not problem.on_matrix:
+            coordinates, points = sites.coordinates, problem.points(sites)
         self.rows = Cloud(points, sites.demand, problem.geometry, problem.objective.power)
         self.levels = Levels(self.rows, coordinates)
         self._blocks: dict[int, Cloud] = {}

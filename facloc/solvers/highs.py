@@ -27,7 +27,12 @@ class Program:
         self._highs: list[Floats] = []
 
     def require(
-        self, rows: Ints | int, columns: Ints, values: Floats | float, low: Floats | float, high: Floats | float
+        self,
+        rows: Ints | int,
+        columns: Ints,
+        values: Floats | float,
+        low: Floats | float,
+        high: Floats | float,
     ) -> None:
         """Add constraints, numbered from 0, with low <= the sum of their entries <= high."""
         first = sum(map(len, self._lows))
@@ -43,7 +48,7 @@ class Program:
         # The solver's tolerances are absolute, so costs are brought to a usual size without rounding them.
         typical = np.abs(self.costs[self.costs != 0])
         middle = float(np.median(typical)) if len(typical) else 1.0
-        scale = 1.0 if 1 <= middle <= 1e4 else 2.0 ** np.round(np.log2(100 / middle))
+        scale = 1.0 if 1 <= middle <= 1e4 else 2.0 ** round(np.log2(100 / middle))
         solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         options = {"output_flag": False, "threads": 1, "mip_max_nodes": nodes, "mip_rel_gap": gap}
         for name, value in (options | {"mip_feasibility_tolerance": 1e-8}).items():

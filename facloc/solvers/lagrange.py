@@ -34,7 +34,14 @@ def gains(costs: Floats, prices: Floats) -> Floats:
 
 
 def relax(
-    costs: Floats, opening: Floats, caps: Floats, count: int, prices: Floats, target: float, steps: int, work: Work
+    costs: Floats,
+    opening: Floats,
+    caps: Floats,
+    count: int,
+    prices: Floats,
+    target: float,
+    steps: int,
+    work: Work,
 ) -> Relaxation:
     """Raise the bound for opening `count` places by deflected subgradient steps.
 
@@ -131,14 +138,21 @@ class Tree:
             forced = relaxed.bound + base + np.where(inside, first_out - relaxed.worth, relaxed.worth - last_in)
             decided = forced >= self.cutoff
             floor = min(floor, forced.min(where=decided, initial=np.inf))
-            opened, usage, free = np.append(opened, free[decided & inside]), relaxed.usage[~decided], free[~decided]
+            opened, usage, free = (
+                np.append(opened, free[decided & inside]),
+                relaxed.usage[~decided],
+                free[~decided],
+            )
             if decided.mean() > 0.15 or len(opened) == self.k or len(opened) + len(free) == self.k:
                 stack.append((opened, free, relaxed.prices, bound))
                 continue
             root = False
             pivot = int(np.abs(usage - 0.5).argmin())
             rest = np.delete(free, pivot)
-            stack += [(opened, rest, relaxed.prices, bound), (np.append(opened, free[pivot]), rest, relaxed.prices, bound)]
+            stack += [
+                (opened, rest, relaxed.prices, bound),
+                (np.append(opened, free[pivot]), rest, relaxed.prices, bound),
+            ]
         floor = min([floor, self.cost, *(known for *_, known in stack)])
         return float(np.ceil(floor - 1e-6)) if self.whole else floor
 

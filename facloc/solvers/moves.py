@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints
+from facloc.model.arrays import Floats, Ints, sums_by
 from facloc.model.geometry import squared_norm
 from facloc.solvers.cloud import Cloud, flatten
 from facloc.solvers.effort import Work
@@ -51,7 +51,7 @@ def shrink(cloud: Cloud, centres: Floats, count: int, pinned: int, work: Work) -
     dimensions, members, k = centres.shape
     labels, chords = cloud.ranked(centres, 2)
     first, second = cloud.unit_cost(chords)
-    loss = np.bincount(flatten(labels[0], k).ravel(), ((second - first) * cloud.weights).ravel(), members * k)
+    loss = sums_by(flatten(labels[0], k).ravel(), ((second - first) * cloud.weights).ravel(), members * k)
     loss = np.log(np.maximum(loss.reshape(members, k), 1e-300)) + _NOISE * work.rng.standard_normal((members, k))
     loss[:, :pinned] = np.inf
     kept = np.ones((members, k), bool)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, smallest, two_least
+from facloc.model.arrays import Floats, Ints, smallest, sums_by, two_least
 from facloc.model.geometry import squared_norm
 from facloc.model.objectives import SLACK
 from facloc.model.problem import Places, Problem, places_at
@@ -61,7 +61,7 @@ class Nudger:
                 if not centring and not edged:
                     break
             else:
-                trips = np.bincount(labels[0], np.sqrt(chords[0]), len(paid))
+                trips = sums_by(labels[0], np.sqrt(chords[0]), len(paid))
                 trips = trips / np.maximum(np.bincount(labels[0], minlength=len(paid)), 1)
                 trials = [
                     held.facilities[j : j + 1] + self._around(held, points[:, j], steps[:, j], stride * trips[j])
@@ -128,7 +128,12 @@ class Nudger:
                     yield self.problem.existing + new
 
     def _totals(
-        self, held: Layout, paid: Floats, ranked: tuple[tuple[Ints, Floats, Floats], ...], j: int, trial: Places
+        self,
+        held: Layout,
+        paid: Floats,
+        ranked: tuple[tuple[Ints, Floats, Floats], ...],
+        j: int,
+        trial: Places,
     ) -> Floats:
         """Cost and uncovered demand near facility j for each of its trial places, the others unmoved."""
         rows = np.flatnonzero(paid[j] <= ranked[0][2])

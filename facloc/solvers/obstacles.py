@@ -45,7 +45,7 @@ def standing_obstacle(problem: Problem, ground: Ground) -> str | None:
         return out_of_range(problem, np.arange(len(sites)), distance, "candidate")
     share = sites.demand @ (distance <= rules.service_distance * SLACK) / sites.total_demand
     if share < rules.service_share - (SLACK - 1):
-        return share_out_of_reach(problem, "with every candidate open", share)
+        return share_out_of_reach(problem, "with every candidate open", float(share))
     return None
 
 
@@ -58,7 +58,11 @@ def share_out_of_reach(problem: Problem, condition: str, most: float) -> str:
 
 
 def capacity_obstacle(problem: Problem, k: int, work: Work) -> str | None:
-    capacities, demand, total = largest_capacities(problem, k), problem.sites.demand, problem.sites.total_demand
+    capacities, demand, total = (
+        largest_capacities(problem, k),
+        problem.sites.demand,
+        problem.sites.total_demand,
+    )
     alike = (capacities == capacities[0]).all()
     supply = f"{k} x {amount(capacities[0])} capacity" if alike else f"capacity {amount(capacities.sum())} at most"
     if capacities.sum() * SLACK < total:
@@ -70,7 +74,18 @@ def capacity_obstacle(problem: Problem, k: int, work: Work) -> str | None:
     if _packs_greedily(largest, capacities):
         return None
     none = np.zeros(k)
-    bins = Network(np.zeros((k, len(largest))), largest, DISTANCE, Rules(), k, capacities, none, none, (0, np.inf), np.inf)
+    bins = Network(
+        np.zeros((k, len(largest))),
+        largest,
+        DISTANCE,
+        Rules(),
+        k,
+        capacities,
+        none,
+        none,
+        (0, np.inf),
+        np.inf,
+    )
     if solve_exactly(bins, None, work, work.by_effort(100, 2000, 20_000)).bound < np.inf:
         return None
     sizes = listing([amount(size) for size in largest[:5]], len(largest))

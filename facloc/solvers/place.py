@@ -164,7 +164,8 @@ def _least_longest(problem: Problem, ground: Ground, k: int, work: Work, prove: 
     free, small = problem.candidates is None, len(ground.rows) <= EXACT_SITES
     best, bound = score(problem, ground, reach.facilities, work), reach.bound
     low, radius = reach.longest, reach.longest
-    hasty = replace(work, effort=work.effort * (0.9 if small else 0.3), proving=False)
+    hasty = replace(work, effort=work.effort * (0.9 if small and not free else 0.3), proving=False, spent=0.0)
+    limit = work.spent + work.effort * 5e9
     for _ in range(work.by_effort(4, 8, 14) if free or not small else 40):
         within = replace(problem, objective=DISTANCE, rules=replace(problem.rules, max_distance=max(radius, 1e-100)))
         outcome = _least_sum(within, ground, k, [best.facilities, reach.facilities], hasty, False)
@@ -179,6 +180,8 @@ def _least_longest(problem: Problem, ground: Ground, k: int, work: Work, prove: 
             low = radius
             bound = max(bound, _next_length(problem, ground, radius)) if proven else bound
         if not best.broken and (best.max_distance <= low * (1 + 1e-6) or best.max_distance <= bound):
+            break
+        if not best.broken and work.spent + hasty.spent > limit:
             break
         low = max(low, bound)
         radius = problem.rules.max_distance if best.broken else (low + best.max_distance) / 2

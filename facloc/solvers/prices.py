@@ -36,7 +36,7 @@ def appraise(
     breach = network.breach(uncovered, network.capacity.sum(), network.building.sum())
     breach = breach + network.overshoot(nearest).sum()
     opening = network.opening.sum()
-    prices = np.zeros(len(network) + 1)
+    prices: Floats = np.zeros(len(network) + 1)
     if not network.capacitated:
         return Appraisal(float(breach), float(network.unit_cost.min(axis=0) @ network.demand + opening), prices)
     market = _Market(network, work)

@@ -78,7 +78,9 @@ def _within_limits(group: Cloud, here: Floats, limits: Floats, longest: bool, wo
     for _ in range(8):
         watched = np.union1d(watched, smallest(room(unknowns, everyone).min(axis=0), 24))
         constraint = {"type": "ineq", "fun": lambda trial, rows=watched: room(trial, rows).ravel()}
-        unknowns = minimize(cost, unknowns, method="SLSQP", constraints=constraint, tol=1e-11, options={"maxiter": 40}).x
+        unknowns = minimize(
+            cost, unknowns, method="SLSQP", constraints=constraint, tol=1e-11, options={"maxiter": 40}
+        ).x
         if room(unknowns, everyone).min() > _INSIDE - 1:
             return geometry.project(here + axes @ unknowns[:2, None])
         if room(unknowns, watched).min() <= _INSIDE - 1:

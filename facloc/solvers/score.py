@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from facloc.errors import amount, counted, inert, listing
-from facloc.model.arrays import Floats, Ints, blocks, smallest
+from facloc.model.arrays import Floats, Ints, blocks, smallest, sums_by
 from facloc.model.geometry import squared_chords
 from facloc.model.objectives import SLACK
 from facloc.model.problem import Places, Problem
@@ -33,17 +33,19 @@ def _in_order(problem: Problem, facilities: Places) -> Places:
     return problem.existing + new[np.lexsort(new.coordinates[::-1].round(9))]
 
 
-def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: Work, thorough: bool = True) -> Solution:
+def score_as_listed(
+    problem: Problem, ground: Ground, facilities: Places, work: Work, thorough: bool = True
+) -> Solution:
     """Unless `thorough`, capacities are passed over where the facilities are too far away in any case."""
     work.add(len(problem.sites) * (15 + len(facilities)))
     plain = ground.to_nearest(problem, facilities)
-    served, loads = plain, np.bincount(plain.facility, plain.demand, len(facilities))
+    served, loads = plain, sums_by(plain.facility, plain.demand, len(facilities))
     rules, limits = problem.rules, facilities.capacity
     if (loads > limits * SLACK).any():
         reachable = not any(_too_far(problem, plain))
         if reachable or thorough:
             served = _within_capacity(problem, ground, facilities, work, reachable) or plain
-            loads = np.bincount(served.facility, served.demand, len(facilities))
+            loads = sums_by(served.facility, served.demand, len(facilities))
         else:
             limits = np.full(len(facilities), np.inf)
     longest = float(served.distance.max())
@@ -62,7 +64,11 @@ def score_as_listed(problem: Problem, ground: Ground, facilities: Places, work: 
         loads=loads,
         site_counts=np.bincount(served.facility, minlength=len(facilities)),
         near=_nearest_sites(problem, ground, facilities, plain),
-        broken=(*_overloaded(facilities, loads, limits), *_too_far(problem, served), *_unaffordable(problem, building)),
+        broken=(
+            *_overloaded(facilities, loads, limits),
+            *_too_far(problem, served),
+            *_unaffordable(problem, building),
+        ),
         rationed=None if served is plain else served,
     )
 
@@ -102,15 +108,22 @@ def _overloaded(facilities: Places, loads: Floats, limits: Floats) -> Iterator[s
     over = np.flatnonzero(loads > limits * SLACK)
     if len(over):
         names = [inert(name) or "a new facility" for name in facilities.ids[over[:5]]]
-        named = [f"{name} would serve {amount(loads[j])} (limit {amount(limits[j])})" for name, j in zip(names, over, strict=False)]
+        named = [
+            f"{name} would serve {amount(loads[j])} (limit {amount(limits[j])})"
+            for name, j in zip(names, over, strict=False)
+        ]
         yield f"over capacity: {listing(named, len(over))}"
 
 
 def _too_far(problem: Problem, served: Assignment) -> Iterator[str]:
     rules = problem.rules
-    if (rules.max_distance < np.inf or problem.on_matrix) and served.distance.max() > min(rules.max_distance * SLACK, 1e300):
+    if (rules.max_distance < np.inf or problem.on_matrix) and served.distance.max() > min(
+        rules.max_distance * SLACK, 1e300
+    ):
         yield out_of_range(problem, served.site, served.distance, "facility")
-    if rules.service_share and (share := _covered(problem, served) / problem.sites.total_demand) < rules.service_share - (SLACK - 1):
+    if rules.service_share and (
+        share := _covered(problem, served) / problem.sites.total_demand
+    ) < rules.service_share - (SLACK - 1):
         yield (
             f"{np.floor(share * 1e4) / 1e4:.2%} of demand is within {problem.length(rules.service_distance)}, "
             f"short of service_share {amount(rules.service_share * 100)}%"

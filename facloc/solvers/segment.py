@@ -52,8 +52,10 @@ def _concentrate(rows: Cloud, centres: Floats, outliers: int, work: Work) -> tup
         kept[far] = 0
         if chords @ kept >= before * (1 - (1e-5 if len(rows) > 10_000 else 0)):
             break
-        before = chords @ kept
-        centres = centre_step(Cloud(rows.points, kept, rows.geometry), centres[:, None], labels[None], chords[None])[0][:, 0]
+        before = float(chords @ kept)
+        centres = centre_step(Cloud(rows.points, kept, rows.geometry), centres[:, None], labels[None], chords[None])[0][
+            :, 0
+        ]
     labels[far] = OUTLIER
     return centres, labels, chords
 

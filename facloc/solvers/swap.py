@@ -19,7 +19,8 @@ class SwapTable:
     def __init__(self, costs: Floats, k: int, work: Work) -> None:
         self.costs, self.work = costs, work
         self.if_kept, self.if_closed = np.zeros((2, k, costs.shape[1]))
-        self.seen = np.zeros(len(costs), np.intp), np.full(len(costs), -1.0), np.full(len(costs), -1.0)
+        unknown = np.full(len(costs), -1.0)
+        self.seen: tuple[Ints, Floats, Floats] = np.zeros(len(costs), np.intp), unknown, unknown
 
     def totals(self, open_costs: Floats) -> Floats:
         """The total if each open place (row) gave way to each place (column)."""

@@ -11,8 +11,22 @@ from facloc.errors import InputError, amount, inert, listing, quoted, suggestion
 from facloc.study.comparing import Comparison, Pair
 from facloc.study.result import FIGURES, Option, Result
 
-_OPERATORS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "==": operator.eq, "!=": operator.ne}
-_FRACTIONS = ("gap", "service_share", "excess", "avg_distance_change", "plant_cost_change", "total_cost_change")
+_OPERATORS = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_FRACTIONS = (
+    "gap",
+    "service_share",
+    "excess",
+    "avg_distance_change",
+    "plant_cost_change",
+    "total_cost_change",
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,9 @@ class Check:
             raise refusal("write a figure, an operator and a number, in quotes, such as 'avg_distance > 250'.")
         figure, sign, typed = match[1].lower(), match[2], match[3]
         if figure not in FIGURES:
-            raise refusal(f"no figure {quoted(figure)}." + (suggestion(figure, FIGURES) or f" Use {listing(FIGURES, most=30)}."))
+            raise refusal(
+                f"no figure {quoted(figure)}." + (suggestion(figure, FIGURES) or f" Use {listing(FIGURES, most=30)}.")
+            )
         try:
             limit = values.number_or_percent(typed)
         except ValueError as error:
@@ -53,7 +69,9 @@ class Check:
 
     def _holds(self, value: float) -> bool:
         # A figure that equals its limit but for rounding is equal to it.
-        return _OPERATORS[self.operator](self.limit if math.isclose(value, self.limit, rel_tol=1e-12) else value, self.limit)
+        return _OPERATORS[self.operator](
+            self.limit if math.isclose(value, self.limit, rel_tol=1e-12) else value, self.limit
+        )
 
     def _shown(self, value: float) -> str:
         return f"{value * 100:.6g}%" if self.figure in _FRACTIONS else amount(value)
@@ -94,5 +112,7 @@ class Check:
         if all(verdict is None for verdict in verdicts):
             needs = {"total_cost": "transport_rate", "service_share": "service_distance", "gap": "--prove"}
             fix = f"it needs {needs[self.figure]}" if self.figure in needs else "choose a figure that the output shows"
-            raise InputError(f"--fail-if {quoted(self.text)}: nothing to test, as no feasible option has {self.figure}; {fix}.")
+            raise InputError(
+                f"--fail-if {quoted(self.text)}: nothing to test, as no feasible option has {self.figure}; {fix}."
+            )
         return [f"Check '{self.text}' tripped for {verdict}." for verdict in verdicts if verdict]

@@ -95,11 +95,21 @@ class Clustering:
         plain = {name: value for name, value in vars(self).items() if name not in ("features", "points")}
         options = [{name: value for name, value in vars(option).items() if name != "labels"} for option in self.options]
         summary = [vars(column).copy() for column in self.summary]
-        return {"schema": SCHEMA, "facloc_version": __version__, **plain, "summary": summary, "options": options}
+        return {
+            "schema": SCHEMA,
+            "facloc_version": __version__,
+            **plain,
+            "summary": summary,
+            "options": options,
+        }
 
 
 def cluster(
-    table: Any, k: int | str | Sequence[int] | None = None, *, progress: Progress | None = None, **settings: Any
+    table: Any,
+    k: int | str | Sequence[int] | None = None,
+    *,
+    progress: Progress | None = None,
+    **settings: Any,
 ) -> Clustering:
     """Segment the rows of a path, data frame or array for each k; by default 1 to 10."""
     parsed = ClusterSettings.parse(keywords(settings if k is None else settings | {"k": k}))
@@ -139,7 +149,17 @@ def cluster_settings(table: Any, settings: ClusterSettings, progress: Progress |
     notes = (*features.notes, *([] if settings.scale else _lopsided(summary)))
     elbow = None if settings.kernel else _elbow(options)
     return Clustering(
-        count, features.names, summary, settings.scale, width, elbow, notes, settings.to_dict(), options, features, points
+        count,
+        features.names,
+        summary,
+        settings.scale,
+        width,
+        elbow,
+        notes,
+        settings.to_dict(),
+        options,
+        features,
+        points,
     )
 
 
@@ -153,7 +173,10 @@ def _counts(settings: ClusterSettings, points: Floats, outliers: int) -> Sequenc
     if most < 1:
         raise InputError("too few rows are left once the outliers are set aside; lower --outliers.")
     if wanted and largest > most:
-        raise settings.error("k", f"{largest} is more than the {counted(most, 'distinct row')} to segment. Use {most} or fewer.")
+        raise settings.error(
+            "k",
+            f"{largest} is more than the {counted(most, 'distinct row')} to segment. Use {most} or fewer.",
+        )
     if settings.kernel and largest > LARGEST_KERNEL_K:
         raise settings.error("k", f"{largest} is more than the limit of {LARGEST_KERNEL_K} with a kernel.")
     return wanted or range(1, min(largest, most) + 1)
@@ -169,7 +192,9 @@ def _by_size(labels: Ints, k: int) -> Ints:
     return number[labels - OUTLIER]
 
 
-def _option(k: int, labels: Ints, points: Floats, raw: Floats, silhouette: float | None, outliers: list[str]) -> ClusterOption:
+def _option(
+    k: int, labels: Ints, points: Floats, raw: Floats, silhouette: float | None, outliers: list[str]
+) -> ClusterOption:
     groups = labels.astype(np.intp)
     sizes = np.bincount(groups, minlength=k + 1)
 
@@ -184,7 +209,18 @@ def _option(k: int, labels: Ints, points: Floats, raw: Floats, silhouette: float
     between = float(squared_norm(centres[:, 1:] - middle[:, None]) @ sizes[1:]) if k > 1 else 0.0
     original = (centres if raw is points else means(raw))[:, 1:].T.tolist()
     total = float(within.sum())
-    return ClusterOption(k, total + between, total, between, silhouette, within.tolist(), sizes[1:].tolist(), original, outliers, labels)
+    return ClusterOption(
+        k,
+        total + between,
+        total,
+        between,
+        silhouette,
+        within.tolist(),
+        sizes[1:].tolist(),
+        original,
+        outliers,
+        labels,
+    )
 
 
 def _silhouette_sample(points: Floats, seed: int) -> tuple[Ints, Floats]:

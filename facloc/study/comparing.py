@@ -18,7 +18,15 @@ from facloc.study.runner import Progress
 from facloc.study.saved import parse_saved
 from facloc.study.solving import solve_settings
 
-_COMPARED = ("k", "objective_value", "avg_distance", "max_distance", "service_share", "plant_cost", "total_cost")
+_COMPARED = (
+    "k",
+    "objective_value",
+    "avg_distance",
+    "max_distance",
+    "service_share",
+    "plant_cost",
+    "total_cost",
+)
 
 
 @dataclass(frozen=True)
@@ -113,7 +121,9 @@ def compare(base: Source, *others: Source, progress: Progress | None = None, **s
         _check_alike(base_name, first, name, result)
         pairs += _pairs(base_name, first, name, result)
         if result.objective != first.objective:
-            notes.append(f"{name} minimises {result.objective} and {base_name} {first.objective}; objective values are not compared.")
+            notes.append(
+                f"{name} minimises {result.objective} and {base_name} {first.objective}; objective values are not compared."
+            )
     return Comparison(results, tuple(pairs), tuple(notes), tuple(inputs))
 
 
@@ -137,7 +147,9 @@ def _check_alike(base_name: str, base: Result, name: str, other: Result) -> None
         theirs, ours = (result.units or "unnamed units" for result in (other, base))
         raise InputError(f"{name} is in {theirs} and {base_name} in {ours}; give both the same units.")
     if base.currency and other.currency and base.currency.casefold() != other.currency.casefold():
-        raise InputError(f"{name} is in {other.currency} and {base_name} in {base.currency}; give both the same currency.")
+        raise InputError(
+            f"{name} is in {other.currency} and {base_name} in {base.currency}; give both the same currency."
+        )
 
 
 def _pairs(base_name: str, base: Result, name: str, other: Result) -> list[Pair]:
@@ -154,5 +166,7 @@ def _pairs(base_name: str, base: Result, name: str, other: Result) -> list[Pair]
     elif base.recommended and other.asked and not any(option.feasible for option in other.asked):
         matched.append(("recommended", base.recommended, other.asked[-1]))
     if not matched:
-        raise InputError(f"{name} and {base_name} have no k in common, and no recommendations; solve both for the same k.")
+        raise InputError(
+            f"{name} and {base_name} have no k in common, and no recommendations; solve both for the same k."
+        )
     return [Pair(name, pairing, old, new, base.objective == other.objective) for pairing, old, new in matched]

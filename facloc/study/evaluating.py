@@ -68,7 +68,9 @@ def evaluate_settings(settings: Settings, plans: Any, progress: Progress | None 
         return replace(option, excess=change(least, solution.minimised))
 
     options = with_changes(solver.runner.map(job, range(len(read)), heavy=problem.capacitated), problem.costs)
-    references = [replace(best[k], name=f"best {k}", reference=True, excess=0.0 if best[k].feasible else None) for k in sizes]
+    references = [
+        replace(best[k], name=f"best {k}", reference=True, excess=0.0 if best[k].feasible else None) for k in sizes
+    ]
     return result_of(study, solver.ground, [*options, *references])
 
 
@@ -85,7 +87,9 @@ def _named(plans: Any) -> list[tuple[str, Any]]:
     several = isinstance(plans, list | tuple) and all(map(is_table, plans))
     sources = [values.source(source) for source in (plans if several else [plans])]
     names = [source.stem if isinstance(source, Path) else f"plan {i}" for i, source in enumerate(sources, 1)]
-    return [(str(source) if names.count(name) > 1 else name, source) for name, source in zip(names, sources, strict=True)]
+    return [
+        (str(source) if names.count(name) > 1 else name, source) for name, source in zip(names, sources, strict=True)
+    ]
 
 
 def _read_plans(study: Study, name: str, source: Any) -> Iterator[tuple[str, Places]]:
@@ -108,10 +112,10 @@ def _completed(problem: Problem, plan: Places) -> Places:
         named = same[plan.ids[same] == problem.existing.ids[index]]
         new[(named if len(named) else same)[:1]] = False
     places = problem.existing
-    for index in np.flatnonzero(new):
+    for index in np.flatnonzero(new).tolist():
         place = plan[index : index + 1]
         if problem.candidates is not None:
-            same = np.flatnonzero(_same_place(problem.candidates, plan, int(index)))
+            same = np.flatnonzero(_same_place(problem.candidates, plan, index))
             named = same[problem.candidates.ids[same] == plan.ids[index]]
             place = problem.candidates[(named if len(named) else same)[:1]] if len(same) else place
         places += place
@@ -121,4 +125,5 @@ def _completed(problem: Problem, plan: Places) -> Places:
 def _same_place(places: Places, other: Places, index: int) -> Mask:
     if places.distances is not None or places.coordinates is None or other.coordinates is None:
         return places.ids == other.ids[index]
-    return np.isclose(places.coordinates, other.coordinates[:, index, None], rtol=1e-12, atol=1e-9).all(axis=0)
+    first, second = np.isclose(places.coordinates, other.coordinates[:, index, None], rtol=1e-12, atol=1e-9)
+    return first & second

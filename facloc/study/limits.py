@@ -19,7 +19,9 @@ def largest_count(problem: Problem, ground: Ground, wanted: int) -> tuple[int, s
     limits = [(LARGEST_K, f"the limit of {LARGEST_K:,}")]
     beside = f", with {pinned} existing" if pinned else ""
     if problem.candidates is not None:
-        limits.append((pinned + len(problem.candidates), f"the {counted(len(problem.candidates), 'candidate')}{beside}"))
+        limits.append(
+            (pinned + len(problem.candidates), f"the {counted(len(problem.candidates), 'candidate')}{beside}")
+        )
     elif not problem.capacitated and not ground.has_more_places_than(wanted):
         places = distinct_places(problem, ground)
         limits.append((pinned + places, f"the {counted(places, 'distinct place')} among the sites{beside}"))
@@ -27,9 +29,19 @@ def largest_count(problem: Problem, ground: Ground, wanted: int) -> tuple[int, s
     listed = problem.candidates is not None and (problem.on_matrix or len(problem.candidates) * sites <= _ONE_MATRIX)
     if not plain and not listed:
         limit = LARGEST_CONSTRAINED_K
-        limits.append((limit, f"the limit of {limit} for this objective, constraint or number of candidates; solve by region"))
+        limits.append(
+            (
+                limit,
+                f"the limit of {limit} for this objective, constraint or number of candidates; solve by region",
+            )
+        )
     if problem.capacitated:
-        limits.append((MOST_PAIRS // sites, f"what a capacity allows for {sites:,} sites ({MOST_PAIRS:,} pairs); merge sites"))
+        limits.append(
+            (
+                MOST_PAIRS // sites,
+                f"what a capacity allows for {sites:,} sites ({MOST_PAIRS:,} pairs); merge sites",
+            )
+        )
     return min(limits)
 
 
@@ -48,7 +60,10 @@ def distinct_places(problem: Problem, ground: Ground) -> int:
 def check_counts(problem: Problem, ground: Ground, counts: tuple[int, ...], settings: Settings) -> None:
     pinned = len(problem.existing)
     if counts[0] < pinned:
-        raise settings.error("k", f"{counts[0]} is below the {pinned} existing facilities, which k counts; use {pinned} or more.")
+        raise settings.error(
+            "k",
+            f"{counts[0]} is below the {pinned} existing facilities, which k counts; use {pinned} or more.",
+        )
     most, words = largest_count(problem, ground, counts[-1])
     if counts[-1] > most:
         raise settings.error("k", f"{counts[-1]} is more than {words}. Use {most} or fewer.")

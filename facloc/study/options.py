@@ -40,7 +40,12 @@ def option_of(problem: Problem, k: int, outcome: Outcome) -> Option:
     building = float(solution.facilities.plant_cost.sum())
     reason = outcome.reason or ("; ".join(solution.broken) or None)
     option = Option(
-        k, reason is None, reason, plant_cost=building, facilities=_facilities(problem, solution), solution=solution
+        k,
+        reason is None,
+        reason,
+        plant_cost=building,
+        facilities=_facilities(problem, solution),
+        solution=solution,
     )
     if solution.max_distance == math.inf:
         return option
@@ -106,7 +111,9 @@ def against(option: Option, base: Option, costs: Costs) -> Option:
     if option.solution is None or base.solution is None or option.avg_distance is None:
         return option
     new, old = option.solution, base.solution
-    outlay = costs.financed(float(new.facilities.plant_cost.sum())) - costs.financed(float(old.facilities.plant_cost.sum()))
+    outlay = costs.financed(float(new.facilities.plant_cost.sum())) - costs.financed(
+        float(old.facilities.plant_cost.sum())
+    )
     overhead = float(new.facilities.overhead.sum() - old.facilities.overhead.sum())
     saved = (old.demand_distance - new.demand_distance) * costs.trips_per_year
     extra = outlay + costs.annuity * overhead

@@ -28,7 +28,9 @@ def recommend_fewest(result: Result) -> Result:
     fewer = [option for option in result.options if option.k == fewest.k - 1]
     proven = all(str(option.reason).startswith("infeasible") or option.solution for option in fewer)
     sentence = f"{counted(fewest.k, 'facility is', 'facilities are')} the fewest "
-    sentence += "that can meet the constraints." if proven else "found to meet the constraints; fewer are not ruled out."
+    sentence += (
+        "that can meet the constraints." if proven else "found to meet the constraints; fewer are not ruled out."
+    )
     return replace(result, recommended_k=fewest.k, recommendation=sentence, recommendation_proven=bool(proven))
 
 
@@ -42,7 +44,9 @@ def recommend_cheapest(result: Result, problem: Problem) -> Result:
     sentence = f"Choose k = {best.k}: it costs {money(_total(best), result.currency)} over {horizon}"
     if others:
         saving = _total(others[0]) - _total(best)
-        sentence += f", {money(saving, result.currency)} ({saving / (_total(others[0]) or 1):.1%}) less than k = {others[0].k}"
+        sentence += (
+            f", {money(saving, result.currency)} ({saving / (_total(others[0]) or 1):.1%}) less than k = {others[0].k}"
+        )
     rivals = [option for option in result.asked if option is not best]
     proven = bool(rivals) and all(_least_total(option, problem) > _total(best) for option in rivals)
     sentences = [sentence + ".", *_remarks(result, problem, best, priced)]
@@ -70,12 +74,19 @@ def _remarks(result: Result, problem: Problem, best: Option, priced: Sequence[Op
         remarks.append(f"Against k = {smaller[-1].k}, the extra {extra} back in {years:.1f} years.")
     elif larger and _total(larger[0]) > _total(best):
         years = against(larger[0], best, costs).payback_years
-        remarks.append(f"Going to k = {larger[0].k} would " + (f"take {years:.1f} years to pay back." if years else "never pay back."))
+        remarks.append(
+            f"Going to k = {larger[0].k} would "
+            + (f"take {years:.1f} years to pay back." if years else "never pay back.")
+        )
     if best.loan:
         remarks.append(f"It needs a loan of {money(best.loan, result.currency)}.")
-    close = [str(option.k) for option in priced if option is not best and _total(option) <= _total(best) * (1 + _TOO_CLOSE)]
+    close = [
+        str(option.k) for option in priced if option is not best and _total(option) <= _total(best) * (1 + _TOO_CLOSE)
+    ]
     if close:
-        remarks.append(f"k = {listing(close)} {'is' if len(close) == 1 else 'are'} within 1% of it, so other factors may decide.")
+        remarks.append(
+            f"k = {listing(close)} {'is' if len(close) == 1 else 'are'} within 1% of it, so other factors may decide."
+        )
     most = math.inf if problem.candidates is None else len(problem.existing) + len(problem.candidates)
     if result.settings["k"] != "auto" and len(result.asked) > 1:
         if best is result.asked[-1] and best.k < most:
@@ -103,7 +114,9 @@ def _sensitivity(result: Result, problem: Problem, best: Option) -> dict[str, Ra
     """Each option keeps its facilities while one input varies."""
     costs, pinned = problem.costs, len(problem.existing)
     # An option that only the budget rules out comes back when plants are cheaper.
-    solved = [(option.k, option.solution) for option in result.asked if option.solution and option.total_cost is not None]
+    solved = [
+        (option.k, option.solution) for option in result.asked if option.solution and option.total_cost is not None
+    ]
     rows = [
         (k, float(s.facilities.plant_cost.sum()), float(s.facilities.overhead.sum()), s.demand_distance)
         for k, s in solved

@@ -57,7 +57,11 @@ def _typed(value: Any, kind: Any, where: str) -> Any:
     if origin is dict and isinstance(value, dict):
         return {key: _typed(item, parts[1], quoted(key)) for key, item in value.items()}
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        known = {name: _typed(value[name], hint, quoted(name)) for name, hint in _stored_fields(kind).items() if name in value}
+        known = {
+            name: _typed(value[name], hint, quoted(name))
+            for name, hint in _stored_fields(kind).items()
+            if name in value
+        }
         try:
             return kind(**known)
         except TypeError:

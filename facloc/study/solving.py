@@ -52,7 +52,12 @@ def solve_settings(settings: Settings, progress: Progress | None = None) -> Resu
         options = solver.options(settings.k)
     else:
         options = _automatic(solver, priced)
-    result = result_of(study, solver.ground, with_changes(solver.with_today(options), problem.costs), _remarks(study, options))
+    result = result_of(
+        study,
+        solver.ground,
+        with_changes(solver.with_today(options), problem.costs),
+        _remarks(study, options),
+    )
     if priced:
         return recommend_cheapest(result, problem)
     return recommend_fewest(result) if settings.k == "auto" else result
@@ -63,7 +68,10 @@ class Solver:
 
     def __init__(self, study: Study, progress: Progress | None) -> None:
         self.problem, self.settings = study.problem, study.settings
-        self.ground, self.runner = Ground(study.problem), Runner(study.settings, len(study.problem.sites), progress)
+        self.ground, self.runner = (
+            Ground(study.problem),
+            Runner(study.settings, len(study.problem.sites), progress),
+        )
 
     def options(self, counts: Sequence[int]) -> list[Option]:
         problem = self.problem
@@ -82,8 +90,10 @@ class Solver:
             return options
         asked = options[0] if options and options[0].k == pinned else None
         if asked is None or asked.solution is None:
-            (solution,) = self.runner.map(lambda _, work: score_as_listed(problem, self.ground, problem.existing, work), [pinned])
-            today = option_of(problem, pinned, Outcome(solution, reason=asked and asked.reason))
+            (solution,) = self.runner.map(
+                lambda _, work: score_as_listed(problem, self.ground, problem.existing, work), [pinned]
+            )
+            today = option_of(problem, pinned, Outcome(solution, reason=asked.reason if asked else None))
         else:
             today = asked
         return [replace(today, name="today", reference=asked is None), *options[asked is not None :]]
@@ -93,7 +103,8 @@ def _automatic(solver: Solver, priced: bool) -> list[Option]:
     problem, settings = solver.problem, solver.settings
     if not priced and not problem.constrained and not problem.on_matrix:
         raise settings.error(
-            "k", "auto needs a transport_rate to find the cheapest count, or a capacity, max_distance or "
+            "k",
+            "auto needs a transport_rate to find the cheapest count, or a capacity, max_distance or "
             "service_share to find the fewest. Set one, or give counts such as 2-10.",
         )
     if priced and not (problem.costs.plant_cost or problem.costs.overhead or problem.has_own_costs):

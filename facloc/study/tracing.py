@@ -139,7 +139,7 @@ def _seeded(problem: Problem, ground: Ground, k: int, init: str | None, work: Wo
     if init == "k-means++":
         return grow(ground.levels.rows, fixed[:, None], k - fixed.shape[1], work)[:, 0]
     taken = dict.fromkeys(map(tuple, fixed.T))
-    picks = []
+    picks: list[int] = []
     for row in work.rng.permutation(len(ground.rows)):
         if len(picks) == k - fixed.shape[1]:
             break

@@ -1,0 +1,42 @@
+import ast
+import subprocess
+import sys
+
+from conftest import ROOT, WAREHOUSES
+
+LAYERS = [
+    "version",
+    "process",
+    "errors",
+    "model",
+    "solvers",
+    "values",
+    "settings",
+    "read",
+    "study",
+    "render",
+    "cli",
+]
+SOURCES = {path: ast.parse(path.read_text()) for path in (ROOT / "facloc").rglob("*.py")}
+
+
+def test_imports_point_only_at_earlier_layers():
+    backwards = []
+    for path, tree in SOURCES.items():
+        layer = path.relative_to(ROOT).with_suffix("").parts[1]
+        for node in ast.walk(tree) if not layer.startswith("__") else []:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                targets = [(prefix + alias.name).split(".") for alias in node.names]
+                backwards += [
+                    (path.name, t) for t in targets if t[0] == "facloc" and LAYERS.index(t[1]) > LAYERS.index(layer)
+                ]
+    assert backwards == []
+
+
+def test_the_main_job_imports_no_heavy_library():
+    script = f"""import sys
+from facloc.cli.main import main
+main(["solve", {str(WAREHOUSES)!r}, "-k", "3", "--format", "csv"])
+print(sorted({{"scipy", "matplotlib", "highspy", "jinja2", "fastexcel"}} & set(sys.modules)))"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("\n[]\n")
