@@ -27,7 +27,8 @@ def _tally(label, known, values, runs, tolerance=1e-6):
     seconds = [run.seconds for run, _ in runs]
     say(
         label,
-        f"{sum(gap <= tolerance for gap in gaps.values())} of {len(gaps)} known optima, worst {gaps[worst]:.2%} ({worst})",
+        f"{sum(gap <= tolerance for gap in gaps.values())} of {len(gaps)} known optima",
+        f"worst {gaps[worst]:.2%} ({worst})",
         f"{sum(option['gap'] is not None and option['gap'] < 1e-6 for _, option in runs)} of {len(runs)} proven",
         f"median {np.median(seconds):.2f} s, longest {max(seconds):.1f} s",
     )
@@ -66,10 +67,10 @@ def pmed(data):
         f"median {np.median([run.seconds for run in theirs.values()]):.2f} s",
     )
     for name in ("pmed6", "pmed11"):
-        rival = peer("spopt", files[name][-1], [cases[name][2]])
+        ours, theirs = runs[name].seconds, peer("spopt", files[name][-1], [cases[name][2]]).seconds
         say(
             name,
-            f"{runs[name].seconds:.2f} s against spopt {rival.seconds:.1f} s: {rival.seconds / runs[name].seconds:.0f}x",
+            f"{ours:.2f} s against spopt {theirs:.1f} s: {theirs / ours:.0f}x",
         )
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 from free_placement import sites
 from harness import facloc, records, say
+from scipy.optimize import linprog
+from scipy.spatial.distance import cdist
 
 OBJECTIVES = ("kmeans", "distance")
 
@@ -26,16 +28,29 @@ def _gaps(label, paths, counts):
     )
 
 
+def _duality_gap(path, k, value):
+    """How far below `value` the best possible prices leave the bound: a linear program over every set of sites."""
+    points = np.loadtxt(path, delimiter=",", skiprows=1)[:, 1:]
+    members = (np.arange(1, 2 ** len(points))[:, None] >> np.arange(len(points))) & 1
+    centres = members @ points / members.sum(axis=1, keepdims=True) + 1e-3
+    for _ in range(300):
+        distance = np.maximum(cdist(centres, points), 1e-12)
+        centres = (members / distance) @ points / (members / distance).sum(axis=1, keepdims=True)
+    costs = np.minimum((members * distance).sum(axis=1), (members @ cdist(points, points)).min(axis=1))
+    constraints = np.vstack([members.T, np.ones(len(members))])
+    return 1 - linprog(costs, A_eq=constraints, b_eq=[1] * len(points) + [k]).fun / value
+
+
 def gaps(data):
     """Certified gaps for free placement."""
     warehouses = Path(__file__).parents[1] / "examples/warehouses.csv"
     for objective in OBJECTIVES:
         unasked = facloc(warehouses, "-k", "1-10", "--objective", objective).options
-        say(
-            f"17 warehouses, {objective}, unasked",
-            f"worst gap {100 * max(option['gap'] for option in unasked):.4f}%",
-        )
-    _gaps("17 warehouses, k = 1-10", [warehouses], range(1, 11))
+        say(f"17 warehouses, {objective}, unasked", *(f"{100 * option['gap']:.4f}%" for option in unasked))
+        for option in unasked:
+            if option["gap"] > 1e-4 and objective == "distance":
+                least = _duality_gap(warehouses, option["k"], option["objective_value"])
+                say(f"at k = {option['k']} no prices can do better than {100 * least:.4f}%")
     medium = [data / f"planar/{name}.csv" for name in ("gr666", "u1060", "p654")] + [data / "geo/us_counties_2020.csv"]
     _gaps("up to 3,221 sites, k = 2-10", medium, [2, 4, 6, 8, 10])
     _gaps("up to 3,221 sites, k = 50", medium, [50])

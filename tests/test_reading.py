@@ -112,7 +112,7 @@ def test_workbooks(tmp_path):
     assert read(save("2026")) == read(save("2025", "2026"), sheet="2026") == RIGHT
     with pytest.raises(facloc.InputError, match="--sheet"):
         read(save("2025", "2026"))
-    with pytest.raises(facloc.InputError, match="sheet '2025'.* row 5 "):
+    with pytest.raises(facloc.InputError, match=r"sheet '2025'.* row 5 "):
         read(save("2025"))
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from facloc.errors import quoted
 from facloc.model.arrays import Floats
 from facloc.read.faults import Fault, not_numbers
+from facloc.read.numbers import tidied
 from facloc.read.table import Table, finite, shown
 
 _PART = r"\d+(?:[.,]\d+)?"
@@ -127,6 +128,7 @@ def degrees(table: Table, cells: pl.Series, column: str, hemispheres: str) -> Fl
     values = cells.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if values.null_count() == cells.null_count():
         return finite(values)
+    values = values.fill_null(tidied(cells).cast(pl.Float64, strict=False))
     # 12d 30m 15s ends in a unit, where 12°30'15"S ends in a hemisphere.
     tidy = cells.str.replace(r"(\dm\s*[\d.]+)s", "${1}").str.to_uppercase().str.normalize("NFKC").str.strip_chars()
     parts = tidy.str.extract_groups(_DEGREES).struct.unnest()

@@ -150,7 +150,7 @@ def _read_leniently(text: str, separator: str, names: list[str], label: str, fir
             rows.append([*(cell or None for cell in row), *[None] * len(names)][: len(names)])
     except csv.Error:
         raise InputError(
-            f'{label}, row {first_row + len(rows)}: a quotation mark is not closed. Close it, or write "" inside quotes.'
+            f"{label}, row {first_row + len(rows)}: a quotation mark is not closed; close it or remove it."
         ) from None
     return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
 

@@ -96,7 +96,7 @@ def read_study(settings: Settings) -> Study:
     notes = list(site_table.notes)
     if problem.has_own_costs and not problem.minimises_total_cost:
         notes.append(
-            "The candidates' own costs are reported, but only steer the choice with a transport_rate and objective distance."
+            "Candidates' own costs are reported, but steer the choice only with transport_rate and objective distance."
         )
     return Study(problem, settings, reader, notes)
 

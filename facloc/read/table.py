@@ -140,7 +140,7 @@ class Table:
         """Which of these rows are blank, a rule, a comment, units under the header, or the header again."""
         part = self.frame[rows].select(pl.all().cast(pl.String).fill_null("").str.strip_chars())
         joined = part.select(pl.concat_str(pl.all(), separator="\x1f")).to_series()
-        filler = joined.str.contains(r"^[\s\x1f\x1a=_*-]*$|^#\D[^\x1f]*(\x1f[^\x1f\d]*)*$")
+        filler = joined.str.contains(r"^[\s\x1f\x1a=_*`-]*$|^#\D[^\x1f]*(\x1f[^\x1f\d]*)*$")
         filler |= joined == "\x1f".join(map(shown, self.frame.columns))
         result = filler.to_numpy().copy()
         if len(rows) and rows[0] == 0:

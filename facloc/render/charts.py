@@ -91,17 +91,10 @@ def draw_shares(axes: Axes, result: Result, options: Sequence[Option]) -> None:
             np.cumsum(np.bincount(np.ceil(served.distance / step).astype(int), served.demand)) / result.total_demand
         )
         name = inert(option.name or f"k = {option.k}")[:20]
-        style = {
-            "color": PALETTE[index % len(PALETTE)],
-            "linewidth": 2.4 if option is result.recommended else 1.2,
-        }
-        axes.step(
-            np.append(step * np.arange(len(shares)), 1e30),
-            np.append(shares, 1),
-            where="post",
-            label=f" {name}",
-            **style,
-        )  # type: ignore[arg-type]
+        lengths, shares = np.append(step * np.arange(len(shares)), 1e30), np.append(shares, 1)
+        weight = 2.4 if option is result.recommended else 1.2
+        # The space keeps matplotlib from hiding a name that starts with an underscore.
+        axes.step(lengths, shares, where="post", label=f" {name}", color=PALETTE[index % len(PALETTE)], lw=weight)
         farthest = max(farthest, step * float(np.searchsorted(shares, 0.995)))
     if result.settings.get("service_distance"):
         axes.axvline(result.settings["service_distance"], color=INK, linestyle=":", linewidth=1)

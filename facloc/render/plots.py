@@ -147,10 +147,9 @@ def plot_trace(trace: Trace) -> Drawing:
                 mfc="white",
                 zorder=4,
             )
+            title = f"Round {step.round}" if step.round else "Start"
             changes = f", {step.changed:,} changed" if step.round else ""
-            panel.set_title(
-                f"{f'Round {step.round}' if step.round else 'Start'}: cost {short_number(step.objective_value)}{changes}"
-            )
+            panel.set_title(f"{title}: cost {short_number(step.objective_value)}{changes}")
         add_key(figure, atlas)
         return figure
 

@@ -1,6 +1,7 @@
 """Free placement for the sum objectives, with or without constraints."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -119,7 +120,7 @@ def _explore(nudger: Nudger, starts: list[Places], work: Work) -> list[Layout]:
     layouts.sort(key=lambda layout: layout.rank)
     return [
         layouts[0],
-        *(b for a, b in zip(layouts, layouts[1:], strict=False) if a.appraisal.beats(b.appraisal, 1e-4)),
+        *(b for a, b in pairwise(layouts) if a.appraisal.beats(b.appraisal, 1e-4)),
     ]
 
 

@@ -109,7 +109,10 @@ class Ascent:
             gains = left @ light
             chance = np.exp(np.maximum((gains - gains.max()) / temperature, -30))
             served = (chance * (self.count / chance.sum())) @ np.sign(left, out=left)
-            moved = np.minimum(np.maximum(prices + _MOMENTUM * velocity + rate * (1 - served), 0), caps)
+            # Where one rival stands out it counts for every facility, and its sites' prices would crash.
+            slope = np.maximum(1 - served, -3)
+            velocity = np.where(slope * velocity < 0, 0.8 * velocity, velocity)  # Brake on overshooting.
+            moved = np.minimum(np.maximum(prices + _MOMENTUM * velocity + rate * slope, 0), caps)
             prices, velocity = moved, moved - prices
         self.prices, self.velocity = np.minimum(prices * self.unit, self.caps), velocity
         self.gains = np.maximum(prices.astype(dtype) - costs, 0) @ weights * self.cost

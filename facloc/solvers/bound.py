@@ -33,15 +33,15 @@ def bound_anywhere(
     """A bound on every placement of as many centres, and the centres again, improved if the bound showed how."""
     rows, pinned, k = ground.levels.rows, len(problem.existing), centres.shape[1]
     cost = _cost(rows, centres)
-    cells = ground.levels.about(max(2048, 32 * k))
+    cells = ground.levels.about(max(4096 if k <= 25 else 2048, 32 * k))
     size = int(min(100 + 25 * k, _MOST_PAIRS / len(cells)))
     if cost == 0 or size < 3 * k:
         return centres, 0.0 if cost == 0 else None
     if _cost(cells, centres) == 0:
         return centres, None
     ascent = Ascent(cells, centres, pinned, work)
-    rounds = work.by_effort(16, 36, 120) if prove else 24
-    prices, bound = _ascend(ascent, size, rounds, 3e-5 if prove else 1e-4, work)
+    rounds = work.by_effort(16, 36, 120) if prove else 27
+    prices, bound = _ascend(ascent, size, rounds, 3e-5, work)
     if bound < ascent.cost * (1 - 3e-4):
         rival = _from_rivals(problem, ground, ascent, work)
         centres = rival if _cost(rows, rival) < cost else centres

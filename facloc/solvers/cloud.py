@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -119,7 +119,7 @@ def flatten(labels: Ints, k: int) -> Ints:
 def _rank_packed(centres: Floats, points: Floats, labels: Ints, chords: Floats) -> None:
     """Write each centre's index over the last bits of its chord: a plain minimum then finds both."""
     members, k, width = centres.shape
-    integer = np.int32 if points.itemsize == 4 else np.int64
+    integer: type[np.signedinteger[Any]] = np.int32 if points.itemsize == 4 else np.int64
     keys: Ints = (centres.reshape(-1, width) @ points).view(integer).reshape(members, k, -1)
     mask = (1 << (k - 1).bit_length()) - 1
     keys &= ~mask

@@ -122,7 +122,7 @@ def compare(base: Source, *others: Source, progress: Progress | None = None, **s
         pairs += _pairs(base_name, first, name, result)
         if result.objective != first.objective:
             notes.append(
-                f"{name} minimises {result.objective} and {base_name} {first.objective}; objective values are not compared."
+                f"{name} minimises {result.objective} and {base_name} {first.objective}; the values are unlike."
             )
     return Comparison(results, tuple(pairs), tuple(notes), tuple(inputs))
 
