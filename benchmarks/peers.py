@@ -36,7 +36,7 @@ def medians(points, demand, k):
 def bkmeans(points, demand, k):
     from bkmeans import BKMeans
 
-    return BKMeans(k, random_state=0).fit(points).cluster_centers_
+    return BKMeans(n_clusters=k, random_state=0).fit(points).cluster_centers_
 
 
 def faiss(points, demand, k):

@@ -21,19 +21,21 @@ def shortlist(levels: Levels, fixed: Floats, k: int, work: Work) -> Population:
     """The best distinct placements on a coarse stand-in for the rows."""
     per_centre = work.by_effort(24, 64, 512) if k <= 128 else work.by_effort(24, 40, 128)
     coarse = levels.about(max(per_centre * k, work.by_effort(512, 1024, 8192)))
-    return search(coarse, fixed, k, work, _budget(k - fixed.shape[1], work))
+    return search(coarse, fixed, k, work, _budget(levels, k - fixed.shape[1], work))
 
 
-def _budget(free: int, work: Work) -> float:
+def _budget(levels: Levels, free: int, work: Work) -> float:
     """Small counts are easy; the hardest for their size are the dozens; hundreds go region by region."""
-    normal = min(4e6 + 3e5 * free**2, max(4e8, 5e4 * free**2), 8e9)
+    # Cells smooth away the lone sites that make small inputs treacherous.
+    floor = 1.2e7 if len(levels.rows) > 50_000 else 4e7
+    normal = min(floor + 3e5 * free**2, max(5e8, 5e4 * free**2), 8e9) * np.clip(len(levels.rows.points) / 4, 1, 10)
     return min(work.effort * normal, 3e10) if work.effort >= 1 else max(work.effort * normal, 4e6)
 
 
 def refine(levels: Levels, population: Population, pinned: int, work: Work) -> Floats:
     """Carry placements to ever finer levels, dropping those that fall behind."""
     k = population.centres.shape[2]
-    budget = _budget(k - pinned, work)
+    budget = _budget(levels, k - pinned, work)
     fine = levels.about(levels.fine_size(k))
     middle = levels.about(levels.fine_size(k) / 8)
     rows = levels.rows

@@ -64,6 +64,30 @@ def shrink(cloud: Cloud, centres: Floats, count: int, pinned: int, work: Work) -
     return centres[:, kept].reshape(dimensions, members, k - count)
 
 
+def transfer(cloud: Cloud, centres: Floats, pinned: int, work: Work) -> Floats:
+    """Hand one site to another group and shift both means (Hartigan, 1975).
+
+    A site in a small group can be nearest to its own centre and still be cheaper elsewhere.
+    """
+    _, members, k = centres.shape
+    work.add(100_000 + 3 * members * k * len(cloud))
+    rows, weights = np.arange(members), cloud.weights
+    labels, own = cloud.assign(centres)
+    mass = sums_by(flatten(labels, k).ravel(), np.tile(weights, members), members * k).reshape(members, k)
+    mass[:, :pinned] = 1e9 * weights.sum()
+    left = np.maximum(np.take_along_axis(mass, labels, axis=1) - weights, 1e-9 * weights)
+    joining = cloud.chords_to(centres) * (mass[:, :, None] / (mass[:, :, None] + weights))
+    np.put_along_axis(joining, labels[:, None], np.inf, axis=1)
+    odds = own * (1 + weights / left) / (joining.min(axis=1) + 1e-100)
+    blur = 1 - 0.5 * work.rng.random((members, 1)) * work.rng.random(odds.shape)
+    site = np.where(left > 1e-6 * weights, odds * blur, 0).argmax(axis=1)
+    source, target, point = labels[rows, site], joining[rows, :, site].argmin(axis=1), cloud.points[:, site]
+    moved = centres.copy()
+    moved[:, rows, source] += (centres[:, rows, source] - point) * np.minimum(weights[site] / left[rows, site], 1)
+    moved[:, rows, target] += (point - centres[:, rows, target]) * weights[site] / (mass[rows, target] + weights[site])
+    return np.concatenate([centres[:, :, :pinned], cloud.geometry.project(moved[:, :, pinned:])], axis=2)
+
+
 def splice(cloud: Cloud, mothers: Floats, fathers: Floats, pinned: int, rng: np.random.Generator) -> Floats:
     """Children with the mother's centres near a random point and the father's elsewhere."""
     _, members, k = mothers.shape

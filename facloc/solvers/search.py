@@ -9,12 +9,12 @@ from facloc.model.arrays import Floats, smallest
 from facloc.model.geometry import squared_norm
 from facloc.solvers.cloud import Cloud
 from facloc.solvers.effort import Work, round_cost
-from facloc.solvers.moves import grow, scatter, shrink, splice
+from facloc.solvers.moves import grow, scatter, shrink, splice, transfer
 from facloc.solvers.settle import settle
 
 _SAME = 2e-6  # Costs this close belong to the same placement.
 _ROUNDS_PER_MEMBER = 350  # What a member needs to mature; it sizes the population to the budget.
-_LARGEST_POPULATION = 24
+_LARGEST_POPULATION = 48
 _REGION = 40  # Centres re-solved together when there are too many to search at once.
 
 
@@ -72,7 +72,7 @@ def search(cloud: Cloud, fixed: Floats, k: int, work: Work, budget: float) -> Po
 
 def _population_size(cloud: Cloud, k: int, budget: float) -> int:
     affordable = budget / round_cost(cloud, k) / min(_ROUNDS_PER_MEMBER, 60 + 10 * k)
-    return int(np.clip(affordable, 1, _LARGEST_POPULATION))
+    return int(np.clip(affordable, 1, min(_LARGEST_POPULATION, 8 + 4 * k)))
 
 
 def _breed(
@@ -92,8 +92,10 @@ def _breed(
         if members > 1 and free > 1 and generation > 3 and rng.random() < 0.65:
             fathers = (mothers + rng.integers(1, members, size)) % members
             children = splice(cloud, children, population.centres[:, fathers], pinned, rng)
+        elif stalled and cloud.power <= 2 and rng.random() < (0.45 if len(cloud) < 40 * free else 0.15):
+            children = transfer(cloud, children, pinned, work)
         else:
-            count = int(rng.integers(1, max(1, free // 5) + 1))
+            count = int(rng.integers(1, max(min(free, 3), free // 5) + 1))
             children = settle(cloud, scatter(cloud, children, count, work), pinned, work, 2, 0)[0]
             children = shrink(cloud, children, count, pinned, work)
         bar = population.costs[-1] if members >= size else np.inf
