@@ -1,4 +1,7 @@
+from itertools import combinations
+
 import numpy as np
+import pandas as pd
 import pytest
 import reference
 from conftest import EXAMPLES, WAREHOUSES
@@ -115,8 +118,6 @@ def test_several_facilities_share_one_busy_site():
 @pytest.mark.parametrize("loan_rate", [None, 0.01, 0.6])
 @pytest.mark.parametrize("seed", range(4))
 def test_own_costs_budget_and_loan_steer_the_choice(seed, loan_rate):
-    from itertools import combinations
-
     rng = np.random.default_rng(seed)
     sites, spots = rng.uniform(0, 10, (12, 2)), rng.uniform(0, 10, (7, 2))
     building, overhead = rng.uniform(5, 60, 7), rng.uniform(0, 3, 7)
@@ -191,3 +192,38 @@ def test_bad_matrices_are_named(run, write, matrix, words):
 def test_settings_without_meaning_are_refused(settings, words):
     with pytest.raises(facloc.InputError, match=words):
         facloc.solve(WAREHOUSES, **{"k": 3} | settings)
+
+
+def test_a_matrix_column_takes_a_site_s_position_only_if_it_is_that_site():
+    sites = {"id": ["1", "2"], "x": [0, 9], "y": [0, 9]}
+    same, other = (facloc.solve(sites, k=1, distances={"id": ["1", "2"], "2": lengths}) for lengths in ([5, 0], [5, 3]))
+    assert [result.option(1).facilities[0].x for result in (same, other)] == [9, None]
+
+
+@pytest.mark.parametrize("header", ["site,facility,km", "origin,destination,minutes", "customer,depot,road"])
+def test_a_long_matrix_with_numbered_facilities_is_not_read_as_wide(write, header):
+    matrix = write("m.csv", f"{header}\n1,101,5\n2,102,7\n")
+    result = facloc.solve({"id": ["1", "2"]}, k=2, distances=matrix)
+    assert ([f.id for f in result.option(2).facilities], result.option(2).objective_value) == (["101", "102"], 12)
+
+
+def test_columns_that_describe_sites_are_not_facilities(write):
+    both = write("m.csv", "id,x,y,demand,P,Q,Min\n1,0,0,1,100,200,100\n2,1,1,2,300,100,100\n")
+    result = facloc.solve(both, k=1, distances=both)
+    assert result.option(1).facilities[0].id == "Q"
+    assert "'demand'" in result.notes[0]
+
+
+def test_unused_figures_of_candidates_are_named():
+    result = facloc.solve(WAREHOUSES, k=1, candidates={"x": [0, 1], "y": [0, 1], "fixed_cost": [5, 9]})
+    assert "'fixed_cost'" in result.notes[0]
+
+
+def test_a_pandas_index_holds_ids():
+    sites = pd.DataFrame({"demand": [1, 2, 3]}, index=["c", "b", "a"])
+    matrix = pd.DataFrame({"P": [5, 6, 7], "Q": [9, 9, 1]}, index=["a", "b", "c"])
+    assert facloc.solve(sites, k=1, distances=matrix).option(1).objective_value == 7 + 12 + 15
+    with pytest.raises(facloc.InputError, match="index"):
+        facloc.solve(sites, k=1, distances=matrix.reset_index(drop=True))
+    grouped = pd.DataFrame({"x": [0, 0, 4], "y": [1, 1, 1], "demand": [1, 2, 1]}).groupby(["x", "y"]).sum()
+    assert facloc.solve(grouped, k=1).option(1).facilities[0].x == 1

@@ -189,6 +189,7 @@ def test_points_in_one_cell(lat, lon, pattern):
         ("id,lat,lon\nA,5400000,612000\n", ["row 2", "projected"]),
         ("id,lat,lon\nA,10°E,20°N\n", ["row 2", "latitude"]),
         ("id,x,y,demand\nA,1,2,3\nB,2,2,4\nNorth total,1,2,7\nC,5,5,1\nD,6,5,1\n", ["row 4", "totals row"]),
+        ("id,x,y,demand\nA,1,2,3\nB,2,2,4\n,3,4,7\n", ["row 4", "totals row"]),
         (b"PK\x03\x04 cut", ["workbook"]),
         (b"PAR1 cut", ["Parquet"]),
         (gzip.compress(CLEAN.encode())[:-12], ["gzip"]),

@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, Self
@@ -50,14 +51,17 @@ class Outputs:
             self.paths["-o"] = output or STDOUT
         suffix = ".txt" if output in (None, STDOUT) else self.suffix("-o")
         self.format = format_name or _FORMATS.get(suffix, "")
+        if "-o" not in self.paths and self.format not in ("table", "csv", "json"):
+            raise InputError(f"{piped[0]} - writes CSV or JSON, not {self.format}; send one of the two to a file.")
+        if suffix in (".xlsx", ".xls", ".parquet", ".pdf", ".png", ".svg", ".html"):
+            raise InputError(f"-o {output}: the main output is text. Excel opens .csv; see also --plot and --report.")
         if self.format not in formats:
             known = _either(suffix for suffix, name in _FORMATS.items() if name in formats)
             raise InputError(f"-o {output}: use a name that ends in {known}, or add --format.")
 
-    def __contains__(self, flag: str) -> bool:
-        return flag in self.paths
-
     def suffix(self, flag: str) -> str:
+        if "-o" not in self.paths and self.paths[flag] == STDOUT and self.format == "json":
+            return ".json"
         return self.paths[flag].suffix.lower()
 
     def check(self, inputs: Iterable[Path | None]) -> Self:
@@ -171,4 +175,9 @@ def _draft_for(path: Path) -> Path:
 
 def tell(lines: Iterable[str], prefix: str = "") -> None:
     for line in lines:
-        click.echo(prefix + inert(line), err=True)
+        text = prefix + inert(line)
+        if sys.stderr.isatty():
+            text = textwrap.fill(
+                text, shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False
+            )
+        click.echo(text, err=True)

@@ -1,11 +1,12 @@
 """What `solve` and `evaluate` share: their output flags, files and exit status."""
 
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from facloc.cli.options import FILE, Function, fail_if_flag, flag, given_flags, output_flags, plot_flag
-from facloc.cli.outputs import Outputs, tell
+from facloc.cli.outputs import STDOUT, Outputs, tell
 from facloc.cli.progress import progress_bar
 from facloc.errors import InputError
 from facloc.read.study import gather_settings, input_paths
@@ -49,7 +50,7 @@ def settings_from(sites: Path | None, scenario: Path | None, flags: dict[str, An
 def run_study(
     study: Callable[[Settings, Progress | None], Result],
     flags: dict[str, Any],
-    more_inputs: Sequence[Path] = (),
+    plans: Sequence[Path] = (),
 ) -> int:
     sides = {name: flags.pop(name) for name in _SIDES}
     outputs = Outputs(flags.pop("output"), flags.pop("format_name"), FORMATS, **sides)
@@ -61,7 +62,7 @@ def run_study(
     del flags["fail_if"]
     sites, scenario = flags.pop("file"), flags.pop("scenario")
     settings = settings_from(sites, scenario, flags)
-    outputs.check([sites, scenario, *input_paths(settings), *more_inputs])
+    outputs.check([sites, scenario, *input_paths(settings), *plans])
     with progress_bar() as progress:
         result = study(settings, progress)
     feasible = any(option.feasible for option in result.asked)
@@ -69,7 +70,9 @@ def run_study(
     tell(result.notes, "Note: ")
     _write(result, outputs)
     if not feasible:
-        tell(["No option is feasible.", *(line.text for line in reasons(result))])
+        verdict = "No plan keeps the rules." if plans else "No option is feasible."
+        on_screen = outputs.format == "table" and outputs.paths.get("-o") == STDOUT and sys.stdout.isatty()
+        tell([verdict, *(line.text for line in reasons(result) if not on_screen)])
         return 3
     tell(tripped)
     return 4 if tripped else 0

@@ -30,7 +30,7 @@ def negatives(values: Floats, column: str) -> Fault:
 
 
 def totals_rows(table: Table, id_column: str | None, amounts: Floats | None) -> Fault:
-    """Rows labelled as totals. In mid-table, or in a longer label, the word counts only if the sum agrees."""
+    """Rows labelled as totals. In mid-table, in a longer label or with no label, the sum must agree."""
     found = np.zeros(len(table), bool)
     words = [column for column, kind in table.frame.schema.items() if kind == pl.String]
     for column in words[:50]:
@@ -52,6 +52,8 @@ def totals_rows(table: Table, id_column: str | None, amounts: Floats | None) -> 
             wanted = running[rows] - amounts[rows]
             start = np.minimum(np.searchsorted(running, wanted - 1e-6 * amounts[rows]), len(table))
             found[rows] |= (start <= rows - 2 + alone) & (np.abs(running[start] - wanted) <= 1e-6 * amounts[rows])
+    if amounts is not None and id_column is not None and len(table) > 2 and not table.cell(id_column, len(table) - 1):
+        found[-1] |= amounts[-1] > 0 and np.isclose(np.nansum(amounts[:-1]), amounts[-1], rtol=1e-6)
     return Fault(found, "a totals row is not a site", "Delete it")
 
 

@@ -20,7 +20,7 @@ ROLES = {
     ),
     "plant_cost": ("plant_cost",),
     "overhead": ("overhead",),
-    "capacity": ("capacity",),
+    "capacity": ("capacity", "max_capacity"),
     "k": ("k",),
     "matrix_site": ("site", "site_id", "customer", "customer_id"),
     "matrix_facility": ("facility", "facility_id", "candidate", "candidate_id", "depot"),

@@ -19,6 +19,20 @@ from facloc.settings import Settings
 MOST_PAIRS = 50_000_000
 _NO_ROUTE = ["", "-", "inf", "infinity", "na", "n/a", "nan", "null", "none"]
 _ROLES = ("matrix_site", "matrix_facility", "matrix_distance")
+_MEASURES = ("km", "mi", "miles", "metres", "meters", "minutes", "hours", "time", "cost", "length", "drive_time")
+_ENDS = (*ROLES["matrix_site"], *ROLES["matrix_facility"], "from", "to", "origin", "destination", "warehouse", "store")
+_NOT_FACILITIES = (
+    *ROLES["demand"],
+    *ROLES["lat"],
+    *ROLES["lon"],
+    "name",
+    "min",
+    "max",
+    "total",
+    "sum",
+    "mean",
+    "average",
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,8 @@ class Matrix:
     label: str
     facility_ids: list[str]
     distances: Floats  # (sites, facilities); inf is no route.
+    form: str = "wide"
+    notes: tuple[str, ...] = ()
 
 
 def read_matrix(settings: Settings, sites: Sites) -> Matrix:
@@ -33,7 +49,8 @@ def read_matrix(settings: Settings, sites: Sites) -> Matrix:
 
     def numeric(names: Sequence[str]) -> Sequence[str]:
         lengths = [plain_name(named[2])] if named[2] else ROLES["matrix_distance"]
-        return [name for name in names if plain_name(name) in lengths] or ([] if any(named) else names[1:])
+        wide = len(names) > 3 and not any(named)
+        return [name for name in names if plain_name(name) in lengths] or (names[1:] if wide else [])
 
     origin = settings.origins["distances"]
     if isinstance(settings.distances, np.ndarray):
@@ -41,8 +58,19 @@ def read_matrix(settings: Settings, sites: Sites) -> Matrix:
             raise settings.error("distances", f"an array needs a row for each of the {len(sites):,} sites.")
         table = read_table(settings.distances, origin, settings, numeric, array_names=())
         return Matrix(origin, table.frame.columns, _lengths(table, table.frame.columns, None)[1])
-    table = read_table(settings.distances, origin, settings, numeric, [name for name in named if name])
+    source = settings.distances
+    if hasattr(source, "reset_index") and hasattr(source, "columns"):
+        # A pandas matrix keeps its site ids in the index, unless that merely counts rows.
+        counting = source.index.names == [None] and list(source.index) == list(range(len(source)))
+        if not counting and plain_name(str(source.columns[0])) not in (*ROLES["id"], *_ENDS):
+            source = source.rename_axis(source.index.name or "id") if source.index.nlevels == 1 else source
+        elif plain_name(str(source.columns[0])) not in (*ROLES["id"], *_ENDS) and not any(named):
+            raise settings.error("distances", "put the site ids in the frame's index, or in a first column called id.")
+    table = read_table(source, origin, settings, numeric, [name for name in named if name])
     length = table.find("matrix_distance", named[2])
+    measures = [column for column, name in table.names.items() if name in _MEASURES or name.endswith(("_km", "_mi"))]
+    if length is None and len(table.names) == 3 and (measures or list(table.names.values())[1] in _ENDS):
+        length = (measures or table.frame.columns)[-1]
     if length is None and any(named):
         raise table.error(f"no distance column; name it with --matrix-distance. The columns are {table.column_list()}.")
     return _wide(table, sites) if length is None else _long(table, sites, length, named)
@@ -79,7 +107,13 @@ def _lengths(table: Table, columns: list[str], id_column: str | None) -> tuple[T
 
 def _wide(table: Table, sites: Sites) -> Matrix:
     id_column, *columns = [column for column in table.frame.columns if shown(column) or not table.is_blank(column)]
-    if not columns or (2 <= len(columns) <= 3 and not table.is_numeric(columns[0]) and not table.is_blank(columns[0])):
+    names = [table.names[column] for column in columns]
+    # X and Y can be candidates among other letters, but not beside the sites' own x and y.
+    foreign = (*_NOT_FACILITIES, *(("x", "y") if sites.coordinates is not None and names[:2] == ["x", "y"] else ()))
+    passed = [quoted(shown(column)) for column in columns if table.names[column] in foreign]
+    columns = [column for column in columns if table.names[column] not in foreign]
+    wordy = 2 <= len(columns) <= 3 and not table.is_numeric(columns[0]) and not table.is_blank(columns[0])
+    if not columns or wordy or any(name in _MEASURES for name in names):
         raise table.error(
             "not a wide matrix (site id, then a column per candidate) or a long one (site,facility,distance). "
             "Name a long matrix's columns with --matrix-site, --matrix-facility and --matrix-distance."
@@ -89,12 +123,17 @@ def _wide(table: Table, sites: Sites) -> Matrix:
         raise table.error(
             f"the header has {listing(repeated)} blank or more than once; give each candidate one column."
         )
+    _check_size(table, max(len(table), len(sites)) * len(columns))
     table, values = _lengths(table, columns, id_column)
     ids = ids_of(table, id_column)
     if ids.is_duplicated().any():
         row = int((~ids.is_first_distinct()).arg_max() or 0)
-        raise table.error(f"{table.where(row, id_column)} repeats a site; give each site one row.")
-    return Matrix(table.label, columns, values[_rows_for(table, sites, ids)])
+        raise table.error(
+            f"{table.where(row, id_column)} repeats a site. If there is a row per pair, name the column of "
+            "distances with --matrix-distance; otherwise give each site one row."
+        )
+    notes = (f"In {table.label}, {listing(passed)} cannot be a facility, so that is left out.",) if passed else ()
+    return Matrix(table.label, columns, values[_rows_for(table, sites, ids)], "wide", notes)
 
 
 def _long(table: Table, sites: Sites, length: str, named: list[str | None]) -> Matrix:
@@ -121,8 +160,7 @@ def _long(table: Table, sites: Sites, length: str, named: list[str | None]) -> M
         None,
     )
     site_ids, facility_ids = origins.unique(maintain_order=True), ends.unique(maintain_order=True)
-    if max(len(site_ids), len(sites)) * len(facility_ids) > MOST_PAIRS:
-        raise table.error(f"more than {MOST_PAIRS:,} pairs of sites and facilities; merge sites or shorten the list.")
+    _check_size(table, max(len(site_ids), len(sites)) * len(facility_ids))
     pairs = _positions(origins, site_ids), _positions(ends, facility_ids)
     matrix = np.full((len(site_ids), len(facility_ids)), np.inf)
     matrix[pairs] = values[:, 0]
@@ -130,7 +168,12 @@ def _long(table: Table, sites: Sites, length: str, named: list[str | None]) -> M
         matrix[pairs] != values[:, 0], "a pair is given again later with another distance", "Keep one", length
     )
     usable_rows(table, [clash], site_column, None)
-    return Matrix(table.label, facility_ids.to_list(), matrix[_rows_for(table, sites, site_ids)])
+    return Matrix(table.label, facility_ids.to_list(), matrix[_rows_for(table, sites, site_ids)], "long")
+
+
+def _check_size(table: Table, pairs: int) -> None:
+    if pairs > MOST_PAIRS:
+        raise table.error(f"more than {MOST_PAIRS:,} pairs of sites and facilities; merge sites or shorten the list.")
 
 
 def _positions(ids: pl.Series, distinct: pl.Series) -> Ints:

@@ -1,6 +1,6 @@
 """Tables of facilities: existing ones, candidates, plans and starting positions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,12 @@ from facloc.read.headers import ROLES, plain_name
 from facloc.read.matrix import Matrix
 from facloc.read.sites import AXES, SiteTable, find_id, ids_of, no_coordinates, numeric_columns
 from facloc.read.sources import read_table
-from facloc.read.table import Table
+from facloc.read.table import Table, shown
 from facloc.settings import Settings
 
 _OWN = ("plant_cost", "overhead", "capacity")
 _INLINE_KEYS = {name for role in (*AXES, "id", *_OWN) for name in ROLES[role]}
+_NO_BEARING = {"k", "near", "sites", "utilisation", "objectid", "fid", "index", *ROLES["demand"]}
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,14 @@ class PlaceReader:
     matrix: Matrix | None
     costs: Costs
     rules: Rules
+    notes: list[str] = field(default_factory=list)
 
     def groups(
         self, source: Any, origin: str, prefix: str, known: Places | None = None
     ) -> tuple[Table, dict[int | None, Places]]:
         """The facilities, by the table's k column if it has one. Rows with only an id are looked up in `known`."""
-        if isinstance(source, list | tuple) and source and all(isinstance(item, str) for item in source):
-            source = {"id": list(source)}
+        if isinstance(source, list | tuple) and source and all(isinstance(item, str | int) for item in source):
+            source = {"id": [str(item) for item in source]}
         given = [getattr(self.settings, axis) for axis in AXES]
         axes = ("lat", "lon") if self.sites.globe else ("x", "y")
         table = read_table(
@@ -56,6 +58,13 @@ class PlaceReader:
         table, groups = self.groups(source, self.settings.origins[key], prefix)
         if len(groups) > 1:
             raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep the rows of one k.")
+        known = _INLINE_KEYS | _NO_BEARING | {plain_name(getattr(self.settings, axis) or "") for axis in AXES}
+        unused = [quoted(shown(c)) for c, name in table.names.items() if name not in known and table.is_numeric(c)]
+        if unused:
+            self.notes.append(
+                f"In {table.label}, {listing(unused)} had no part in the answer. A facility's own figures go in "
+                f"columns called {listing(_OWN)}."
+            )
         return next(iter(groups.values()))
 
     def _places(self, table: Table, prefix: str, known: Places | None) -> tuple[Table, Places]:
@@ -105,6 +114,11 @@ class PlaceReader:
         if sites.coordinates is None:
             return None
         rows = sites.ids.is_in(list(places.ids)).arg_true().to_list()
+        if self.matrix is not None:
+            # A site that only shares a number with a facility is somewhere else.
+            column = {name: index for index, name in enumerate(self.matrix.facility_ids)}
+            rows = [row for row in rows if sites.ids[row] in column]
+            rows = [row for row in rows if self.matrix.distances[row, column[sites.ids[row]]] == 0]
         found = {sites.ids[row]: sites.coordinates[:, row] for row in rows}
         if len(found) < len(rows) and not self.matrix:
             raise table.error("it has only ids, and several sites share one of them; add coordinates.")

@@ -122,10 +122,12 @@ def _remarks(
         precise = (np.abs(sample * 10 - np.round(sample * 10)) > 1e-6).mean() > 0.5
         # A made-up square starts near the origin; a real region seldom does.
         offset = (np.abs(sample).min(axis=1) > 0.25 * np.ptp(sample, axis=1)).any()
-        if precise and offset and (np.abs(sample).max(axis=1) <= [180, 90]).all():
-            x, y = shown(located.columns["x"]), shown(located.columns["y"])
+        size = np.abs(sample).max(axis=1)
+        x, y = (quoted(shown(located.columns[axis])) for axis in ("x", "y"))
+        orders = [f"--lon {a} --lat {b}" for a, b, lat in ((x, y, size[1]), (y, x, size[0])) if lat <= 90]
+        if precise and offset and orders and size.max() <= 180:
             notes.append(
-                f"{quoted(x)} and {quoted(y)} look like longitude and latitude, but are measured as a flat plane. "
-                f"For true distances add --lon {quoted(x)} --lat {quoted(y)}."
+                f"{x} and {y} look like longitude and latitude, but are measured as a flat plane. For true "
+                f"distances say which is which: {' or '.join(orders)}."
             )
     return notes

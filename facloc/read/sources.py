@@ -141,7 +141,10 @@ def _from_memory(data: Any, label: str, decimal: str | None, array_names: Sequen
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         columns: Any = data.lazy().collect().to_dict()
     elif hasattr(data, "reset_index") and hasattr(data, "columns"):
-        columns = data.reset_index() if data.index.name is not None and data.index.name not in data.columns else data
+        if data.index.names == [None] and data.index.inferred_type == "string":
+            data = data.rename_axis("id")
+        levels = [name for name in data.index.names if name is not None and name not in data.columns]
+        columns = data.reset_index(levels) if levels else data
     elif isinstance(data, Mapping):
         columns = data if not all(map(np.isscalar, data.values())) else {key: [cell] for key, cell in data.items()}
     elif isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from facloc import values
-from facloc.errors import InputError, quoted
+from facloc.errors import InputError, counted, quoted
 from facloc.model.costs import Costs
 from facloc.model.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
 from facloc.model.objectives import DISTANCE, KMEANS, OBJECTIVES
@@ -36,6 +36,15 @@ class Study:
     settings: Settings
     reader: PlaceReader
     notes: list[str]
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        """The columns used, by role, and how a matrix was read."""
+        matrix = self.reader.matrix
+        if matrix is None:
+            return self.reader.sites.columns
+        size = counted(len(matrix.facility_ids), "facility", "facilities")
+        return self.reader.sites.columns | {"distances": f"a {matrix.form} matrix of {size}"}
 
 
 def gather_settings(sites: Any, scenario: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Settings:
@@ -93,7 +102,7 @@ def read_study(settings: Settings) -> Study:
     problem = Problem(sites, geometry, objective, existing, candidates, rules, costs, units)
     if settings.split and not problem.capacitated:
         raise settings.error("split", "has no effect without a capacity; add one, or remove split.")
-    notes = list(site_table.notes)
+    notes = [*site_table.notes, *(matrix.notes if matrix else ()), *reader.notes]
     if problem.has_own_costs and not problem.minimises_total_cost:
         notes.append(
             "Candidates' own costs are reported, but steer the choice only with transport_rate and objective distance."

@@ -37,7 +37,8 @@ def comparison_page(comparison: Comparison) -> Page:
             f"k = {pair.other.k}" if pair.base.k == pair.other.k else f"k = {pair.base.k} against k = {pair.other.k}"
         )
         title += " (recommended)" if same[-1].pairing == "recommended" else ""
-        page.append(_pair_grid(title, base_name, pair))
+        grid = _pair_grid(title, base_name, pair)
+        page += [grid] if grid.rows else []
         for name, option in ((base_name, pair.base), (pair.name, pair.other)):
             page += [Line(f"{name}, k = {option.k}: {option.reason}.", "warning")] * (not option.feasible)
     return page
@@ -46,7 +47,7 @@ def comparison_page(comparison: Comparison) -> Page:
 def _pair_grid(title: str, base_name: str, pair: Pair) -> Grid:
     rows = []
     for figure, found in pair.changes.items():
-        if (found.base or found.value) and (figure != "k" or found.absolute or not pair.base.feasible):
+        if (found.base or found.value) and (figure != "k" or found.absolute):
             if figure == "service_share":
                 cells = [
                     percent(found.base),

@@ -136,14 +136,14 @@ def reasons(result: Result) -> list[Line]:
 
 
 def money_grids(result: Result) -> list[Grid]:
-    options = [option for option in result.options if option.total_cost is not None]
+    options = [option for option in result.options if option.building_cost is not None]
     if not options:
         return []
-    places = decimals_for([option.total_cost for option in options], 4)
+    places = decimals_for([o.total_cost or (o.building_cost or 0) + (o.overhead_cost or 0) for o in options])
 
     def amounts(name: str) -> list[str]:
         figures = [getattr(option, name) for option in options]
-        return [f"{figure:,.{min(places, 6)}f}" for figure in figures] if any(figures) else []
+        return [f"{figure:,.{min(places, 6)}f}".removesuffix(".000") for figure in figures] if any(figures) else []
 
     plans = any(option.excess is not None for option in options)
     paybacks = [
@@ -191,7 +191,7 @@ def _holds(name: str, span: Range, with_demand: bool) -> str:
     def side(word: str, edge: float | None, k: int | None) -> list[str]:
         if edge is None:
             return []
-        moved = f" ({edge / span.value - 1:+.0%}{' in rate or demand' if with_demand else ''})" if span.value else ""
+        moved = f" ({edge / span.value - 1:+.1%}{' in rate or demand' if with_demand else ''})" if span.value else ""
         return [f"{word} {figure(edge)}{moved}, {'nothing is affordable' if k is None else f'k = {k} wins'}"]
 
     sides = side("below", span.low, span.k_below) + side("above", span.high, span.k_above)

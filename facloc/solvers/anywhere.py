@@ -11,7 +11,7 @@ from facloc.model.solution import Outcome, Solution
 from facloc.solvers.allocate import EXACT_SITES
 from facloc.solvers.choose import choose
 from facloc.solvers.cloud import Cloud
-from facloc.solvers.cover import circle_points
+from facloc.solvers.cover import circle_points, crossings_suffice
 from facloc.solvers.effort import Work
 from facloc.solvers.finish import alternate, finish
 from facloc.solvers.free import place_freely
@@ -93,7 +93,7 @@ def _from_pool(
     count = k - pinned
     starts = [np.append(np.arange(pinned), pinned + count * i + np.arange(count)) for i in range(len(known))]
     proves = complete and problem.objective.uncovered and not rules.service_share and not problem.capacitated
-    proves = proves and max(radii) < problem.geometry.convex_length * problem.geometry.scale
+    proves = proves and all(crossings_suffice(problem.geometry, sites.points, radius) for radius in radii)
     choice = choose(network, k, work, starts, work.effort * 1e9 if proves else 0)
     bound = choice.bound if proves and choice.bound != np.inf else None
     return pool, [places[chosen] for chosen in choice.finalists], bound

@@ -98,9 +98,6 @@ def _ascend(ascent: Ascent, size: int, rounds: int, finest: float, work: Work) -
             softness = min(missed / 3, softness / cooling**4)
         elif last or bound >= ascent.cost * (1 - _CLOSE_ENOUGH):
             break
-        else:
-            # Prices that keep pace with the cooling can skip ahead.
-            softness = min(softness, max(0.5 * (1 - bound / ascent.cost), 2 * finest))
     return best
 
 

@@ -15,7 +15,7 @@ from facloc.solvers.moves import draw
 from facloc.solvers.network import Network, network_of
 from facloc.solvers.score import score
 
-_ONE_MATRIX = 2.5e6
+ONE_MATRIX = 2.5e6
 _ONE_MATRIX_TO_PROVE = 2.5e7
 _THINNED = 1000
 
@@ -28,7 +28,7 @@ def place_on_candidates(
     assert candidates is not None
     routes = len(candidates) * len(ground.rows)
     known = [facilities.rows[pinned:] for facilities in starts]
-    if problem.on_matrix or routes <= (_ONE_MATRIX_TO_PROVE if prove else _ONE_MATRIX):
+    if problem.on_matrix or routes <= (_ONE_MATRIX_TO_PROVE if prove else ONE_MATRIX):
         places = problem.existing + candidates
         network = network_of(problem, places, ground.rows)
         indices = [np.append(np.arange(pinned), pinned + rows) for rows in known]

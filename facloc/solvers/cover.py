@@ -50,6 +50,12 @@ def circle_points(geometry: Geometry, points: Floats, radii: list[float], work: 
     return places[:, undominated(reach.reshape(len(reach), -1), work)]
 
 
+def crossings_suffice(geometry: Geometry, points: Floats, radius: float) -> bool:
+    """Whether `circle_points` can carry a proof: the discs are convex, and rounding is well within the slack."""
+    precise = np.abs(points).max() * 2e-14 < geometry.chord(radius) * (SLACK - 1)
+    return bool(precise and radius < geometry.convex_length * geometry.scale)
+
+
 def cover(reach: Mask, start: Ints, work: Work, nodes: int) -> tuple[Ints | None, bool]:
     """As many rows as `start` that together reach every column; or None, and whether that is proven."""
     if not reach.any(axis=0).all():

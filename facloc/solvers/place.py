@@ -63,7 +63,7 @@ def _beyond_range(problem: Problem, ground: Ground, reach: Reach) -> Outcome | N
         return None
     distance = ground.nearest(problem, reach.facilities)[1]
     missed = "in the best attempt, " + out_of_range(problem, np.arange(len(distance)), distance, "facility")
-    if reach.bound > limit:
+    if reach.bound > limit or reach.ruled_out >= min(problem.rules.max_distance, 1e300):
         count = counted(len(reach.facilities), "facility", "facilities")
         return Outcome.infeasible(f"{count} cannot reach every site; {missed}")
     return Outcome.none_found(missed)

@@ -11,7 +11,7 @@ import numpy as np
 from facloc.model.arrays import Floats, Ints, Mask, blocks, smallest
 from facloc.model.objectives import SLACK
 from facloc.model.problem import Places, Problem
-from facloc.solvers.cover import circle_points, cover, undominated
+from facloc.solvers.cover import circle_points, cover, crossings_suffice, undominated
 from facloc.solvers.effort import Work
 from facloc.solvers.enclose import farthest_in_groups, tighten
 from facloc.solvers.ground import Ground, farthest_first, snapped
@@ -28,6 +28,7 @@ class Reach:
     facilities: Places
     longest: float
     bound: float
+    ruled_out: float  # The largest range shown to be impossible.
 
 
 def least_reach(problem: Problem, ground: Ground, k: int, work: Work, budget: float, goal: float | None) -> Reach:
@@ -36,7 +37,7 @@ def least_reach(problem: Problem, ground: Ground, k: int, work: Work, budget: fl
     if goal is not None:
         if trials.longest > goal * SLACK:
             trials.attempt(goal)
-        return Reach(trials.best, trials.longest, trials.bound)
+        return Reach(trials.best, trials.longest, trials.bound, trials.ruled_out)
     given_up, halve = 0.0, True
     while work.spent < trials.limit and max(trials.bound, given_up) < trials.longest * (1 - 3e-7):
         low, high = max(trials.bound, given_up), min(trials.longest, 1e300)
@@ -45,14 +46,14 @@ def least_reach(problem: Problem, ground: Ground, k: int, work: Work, budget: fl
         if not trials.attempt(1e300 if high == 1e300 else radius):
             given_up = np.inf if high == 1e300 else radius
         halve = not halve
-    return Reach(trials.best, trials.longest, min(trials.bound, trials.longest))
+    return Reach(trials.best, trials.longest, trials.bound, trials.ruled_out)
 
 
 class _Trials:
     def __init__(self, problem: Problem, ground: Ground, k: int, work: Work, limit: float) -> None:
         self.problem, self.ground, self.k, self.work, self.limit = problem, ground, k, work, limit
         self.pinned = len(problem.existing)
-        self.bound, self.longest = 0.0, np.inf
+        self.bound, self.ruled_out, self.longest = 0.0, 0.0, np.inf
         self.critical: Ints = np.arange(0)
         self.best = self._first_guess()
         self.served_by_existing = ground.nearest(problem, problem.existing)[1] if self.pinned else None
@@ -112,7 +113,8 @@ class _Trials:
             start = (held.astype(np.float32) @ reach.T.astype(np.float32)).argmax(axis=1)
             found, proven = cover(reach, start, self.work, self.work.by_effort(20, 300, 5000))
             if found is None:
-                self.bound = max(self.bound, proves) if proven else self.bound
+                if proven and proves is not None:
+                    self.bound, self.ruled_out = max(self.bound, proves), max(self.ruled_out, radius)
                 return False
             latest = self.problem.existing + self._without_repeats(pool, found)
             known = len(self.critical)
@@ -126,7 +128,7 @@ class _Trials:
                 return False
         return False
 
-    def _options(self, rows: Ints, radius: float) -> tuple[Places, Mask, float] | None:
+    def _options(self, rows: Ints, radius: float) -> tuple[Places, Mask, float | None] | None:
         """The places worth trying, the `rows` that each reaches, and the bound that a failure would prove."""
         problem, geometry = self.problem, self.problem.geometry
         if problem.candidates is None:
@@ -134,9 +136,7 @@ class _Trials:
                 return None
             points = circle_points(geometry, self.ground.rows.points[:, rows], [radius], self.work)
             pool = problem.with_new(points)[self.pinned :]
-            # Crossings are only as exact as the coordinates, which must be well within the slack.
-            exact = np.abs(points).max() * 2e-14 < geometry.chord(radius) * (SLACK - 1)
-            proves = radius * SLACK**2 if exact and radius < geometry.convex_length * geometry.scale else 0.0
+            proves = radius if crossings_suffice(geometry, points, radius) else None
             return pool, self._distances(pool, rows) <= radius * SLACK**2, proves
         if len(problem.candidates) * len(rows) > _MOST_ROUTES:
             return None

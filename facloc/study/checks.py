@@ -86,7 +86,7 @@ class Check:
 
     def on_pair(self, pair: Pair) -> str | None:
         label = f"{inert(pair.name)}, k = {pair.other.k}"
-        label += f" ({pair.pairing}, against k = {pair.base.k})" if pair.pairing != "same k" else ""
+        label += f" ({pair.pairing}, against k = {pair.base.k})" if pair.base.k != pair.other.k else ""
         if not pair.other.feasible:
             return f"{label}: feasible in the base, but now {pair.other.reason}" if pair.base.feasible else None
         if not self.on_change:
@@ -115,4 +115,4 @@ class Check:
             raise InputError(
                 f"--fail-if {quoted(self.text)}: nothing to test, as no feasible option has {self.figure}; {fix}."
             )
-        return [f"Check '{self.text}' tripped for {verdict}." for verdict in verdicts if verdict]
+        return [f"Check '{self.text}' tripped for {verdict}." for verdict in dict.fromkeys(verdicts) if verdict]

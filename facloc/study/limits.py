@@ -1,16 +1,17 @@
 """The counts that a problem can take, and the sizes that would not fit in memory or in a working day."""
 
 import numpy as np
+import polars as pl
 
 from facloc.errors import counted
 from facloc.model.problem import Problem
 from facloc.read.matrix import MOST_PAIRS
 from facloc.settings import Settings
+from facloc.solvers.candidates import ONE_MATRIX
 from facloc.solvers.ground import Ground
 from facloc.values import LARGEST_K
 
 LARGEST_CONSTRAINED_K = 300  # Where facilities go anywhere, or candidates need two stages.
-_ONE_MATRIX = 2.5e6
 
 
 def largest_count(problem: Problem, ground: Ground, wanted: int) -> tuple[int, str]:
@@ -26,7 +27,7 @@ def largest_count(problem: Problem, ground: Ground, wanted: int) -> tuple[int, s
         places = distinct_places(problem, ground)
         limits.append((pinned + places, f"the {counted(places, 'distinct place')} among the sites{beside}"))
     plain = problem.candidates is None and problem.objective.is_power_sum and not problem.constrained
-    listed = problem.candidates is not None and (problem.on_matrix or len(problem.candidates) * sites <= _ONE_MATRIX)
+    listed = problem.candidates is not None and (problem.on_matrix or len(problem.candidates) * sites <= ONE_MATRIX)
     if not plain and not listed:
         limit = LARGEST_CONSTRAINED_K
         limits.append(
@@ -49,9 +50,7 @@ def distinct_places(problem: Problem, ground: Ground) -> int:
     """How many places have a site and no facility yet."""
 
     def distinct(points: np.ndarray) -> int:
-        import polars as pl
-
-        return pl.DataFrame(points.T + 0.0).n_unique() if points.size else 0
+        return pl.DataFrame(points.T + 0.0, orient="row").n_unique() if points.size else 0
 
     taken = problem.points(problem.existing)
     return distinct(np.hstack([ground.rows.points, taken])) - distinct(taken)

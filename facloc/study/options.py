@@ -25,7 +25,7 @@ def result_of(study: Study, ground: Ground, options: Iterable[Option], notes: It
         options=tuple(options),
         name=settings.name,
         currency=settings.currency,
-        columns=study.reader.sites.columns,
+        columns=study.columns,
         notes=(*study.notes, *notes),
         settings=settings.to_dict(),
         problem=problem,
@@ -57,12 +57,12 @@ def option_of(problem: Problem, k: int, outcome: Outcome) -> Option:
         service_share=min(solution.covered_demand / total, 1.0) if problem.rules.service_distance < math.inf else None,
         loan=None if costs.loan_rate is None else costs.loan(building),
     )
+    overhead = float(solution.facilities.overhead.sum())
+    if costs.transport_rate is not None or costs.overhead or overhead or costs.loan_rate is not None:
+        option = replace(option, building_cost=costs.financed(building), overhead_cost=costs.annuity * overhead)
     if costs.transport_rate is not None:
-        overhead = float(solution.facilities.overhead.sum())
         option = replace(
             option,
-            building_cost=costs.financed(building),
-            overhead_cost=costs.annuity * overhead,
             transport_cost=costs.transport_factor * solution.demand_distance,
             total_cost=costs.total(building, overhead, solution.demand_distance),
         )

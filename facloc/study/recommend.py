@@ -61,6 +61,10 @@ def recommend_cheapest(result: Result, problem: Problem) -> Result:
     )
 
 
+def _duration(years: float) -> str:
+    return f"{years:.1f} years" if years >= 1 else counted(math.ceil(12 * years), "month")
+
+
 def _total(option: Option) -> float:
     return math.inf if option.total_cost is None else option.total_cost
 
@@ -71,12 +75,12 @@ def _remarks(result: Result, problem: Problem, best: Option, priced: Sequence[Op
     larger = [option for option in priced if option.k > best.k]
     if smaller and (years := against(best, smaller[-1], costs).payback_years):
         extra = "facility pays" if best.k - smaller[-1].k == 1 else "facilities pay"
-        remarks.append(f"Against k = {smaller[-1].k}, the extra {extra} back in {years:.1f} years.")
+        remarks.append(f"Against k = {smaller[-1].k}, the extra {extra} back in {_duration(years)}.")
     elif larger and _total(larger[0]) > _total(best):
         years = against(larger[0], best, costs).payback_years
         remarks.append(
             f"Going to k = {larger[0].k} would "
-            + (f"take {years:.1f} years to pay back." if years else "never pay back.")
+            + (f"take {_duration(years)} to pay back." if years else "never pay back.")
         )
     if best.loan:
         remarks.append(f"It needs a loan of {money(best.loan, result.currency)}.")

@@ -109,6 +109,7 @@ def _processes(run: Callable[[int], Any], workers: int) -> Iterator[Submit]:
     finally:
         for worker in multiprocessing.active_children():
             worker.kill()
+        pool.shutdown()
 
 
 def _start_worker(run: Callable[[int], Any]) -> None:
