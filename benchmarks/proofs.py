@@ -65,6 +65,9 @@ def bounds_hold(data):
         facloc(data / f"planar/{case['instance']}.csv", "-k", case["k"], "--prove").options[0]["lower_bound"]
         for case in cases
     ]
+    for case, bound in zip(cases, bounds, strict=True):
+        if bound > case["value"] * (1 + 1e-5):
+            say(f"{case['instance']}, k = {case['k']}", f"bound {bound:.2f}", f"record {case['value']}")
     ratios = np.divide(bounds, [case["value"] for case in cases])
     # The records have six digits.
     say(

@@ -50,7 +50,7 @@ def place_on_candidates(
 def _proof_budget(network: Network, work: Work, prove: bool) -> float:
     if prove:
         return 6e10 * min(work.effort, 5)
-    return work.effort * (2e9 if network.distance.size <= 1e6 else 5e8)
+    return min(work.effort, 4) * (2e9 if network.distance.size <= 1e6 else 5e8)
 
 
 def _thinned(problem: Problem, sites: Cloud, k: int, work: Work) -> Ints:
