@@ -37,9 +37,8 @@ def choose(network: Network, k: int, work: Work, starts: Sequence[Ints], proof_b
     plain = not (network.capacitated or network.serviced or network.budgeted)
     # Whole sites in tight capacities make a rugged landscape, which small problems can afford to roam.
     rugged = bool(proof_budget) and _packs_whole_sites(network) and network.distance.size > _EXACT_PACKING_ROUTES
-    budget = work.effort * (1.5e8 if plain else 4e9 if rugged else 7e8) + (
-        0 if proof_budget else 15 * network.cost.size
-    )
+    budget = work.effort * (1.5e8 if plain else 4e9 if rugged else 7e8)
+    budget += 0 if proof_budget else 15 * network.cost.size  # Without a tree to follow, the swaps must do it all.
     best = search.improve([search.greedy(), *map(search.greedy, starts)], min(budget, 3e10), 1 + 2 * rugged)
     ranked = sorted(search.appraised.items(), key=lambda item: (item[1].breach, item[1].cost))
     finalists = [np.array(chosen) for chosen, _ in ranked] if network.capacitated else [best]
@@ -86,9 +85,10 @@ def _proven(
         tree = Tree(relaxed, search.descend(finalists[0])[0], work, lambda chosen: chosen)
         bound = max(bound, tree.explore(min(proof_budget, 1e8)))
     bound = np.inf if bound >= network.ceiling * 0.99 else bound
-    if plan is not None and plan.shares is not None:
-        return Choice([plan.opened], bound)
-    return Choice(finalists[: work.by_effort(2, 4, 12)], bound)
+    if plan is None or plan.shares is None:
+        return Choice(finalists[: work.by_effort(2, 4, 12)], bound)
+    # A model that ran out of nodes may not have reached what the swaps found.
+    return Choice([plan.opened] + finalists[:1] * (bound < plan.cost * (1 - 1e-6)), bound)
 
 
 def _best_plan(network: Network, ranked: list[tuple[Ints, Appraisal]], work: Work) -> Plan | None:
