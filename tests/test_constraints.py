@@ -227,3 +227,12 @@ def test_a_pandas_index_holds_ids():
         facloc.solve(sites, k=1, distances=matrix.reset_index(drop=True))
     grouped = pd.DataFrame({"x": [0, 0, 4], "y": [1, 1, 1], "demand": [1, 2, 1]}).groupby(["x", "y"]).sum()
     assert facloc.solve(grouped, k=1).option(1).facilities[0].x == 1
+
+
+def test_whole_sites_at_many_facilities_cost_little_more_than_split_ones():
+    rng = np.random.default_rng(0)
+    sites, plan = np.column_stack([rng.beta(2, 3, (3000, 2)), rng.integers(1, 20, 3000)]), rng.beta(2, 3, (40, 2))
+    settings = {"k": 40, "candidates": plan, "capacity": "3%", "effort": "quick"}
+    whole, split = (facloc.solve(sites, split=split, **settings).option(40) for split in (False, True))
+    assert max(f.utilisation for f in whole.facilities) <= 1
+    assert split.objective_value <= whole.objective_value < 1.01 * split.objective_value

@@ -9,7 +9,7 @@ import numpy as np
 from facloc.model.arrays import Floats, Ints, smallest, sums_by, two_least
 from facloc.model.objectives import DISTANCE, SLACK
 from facloc.model.solution import Assignment
-from facloc.solvers.balance import balance
+from facloc.solvers.balance import balance, shed
 from facloc.solvers.effort import Work
 from facloc.solvers.exact import solve_exactly
 from facloc.solvers.network import Network
@@ -17,6 +17,7 @@ from facloc.solvers.prices import appraise, priced
 
 EXACT_SITES = 120  # Up to here every site goes into the integer model.
 _LAST_STAGE_SITES = 10_000
+_MOST_PACKED_PLACES = 30
 _ROUTES_PER_SITE = 3
 
 Shares = tuple[Ints, Ints, Floats]  # Sites, their places, and the share of the site that each serves.
@@ -89,11 +90,21 @@ def _by_prices(network: Network, work: Work, start: Floats | None = None) -> Sha
     # Filling capacities to the last unit is a subset-sum puzzle, on which the integer model is slow.
     # It then gets some extra room and places the large sites, and exchanges of small ones do the rest.
     puzzle = not split and spare < len(network) * typical / 50 and np.ptp(network.demand) > 0
-    found = _resolve_doubts(replace(network, capacity=network.capacity + puzzle * typical), regret, sizes, exactly)
-    if found is not None and not puzzle:
+    # With many places the integer model is slow in any case, and its split answer is rounded instead.
+    rounded = not split and len(network) > _MOST_PACKED_PLACES
+    eased = replace(
+        network, capacity=network.capacity + puzzle * typical, rules=replace(network.rules, split=split or rounded)
+    )
+    found = _resolve_doubts(eased, regret, sizes, exactly)
+    if found is not None and not puzzle and not rounded:
         return found
-    labels = balance(network, regret, regret.argmin(axis=0) if found is None else found[1], work)
-    return None if labels is None else (np.arange(count), labels, np.ones(count))
+    labels = regret.argmin(axis=0)
+    if found is not None:
+        largest_last = np.argsort(found[2], kind="stable")
+        labels[found[0][largest_last]] = found[1][largest_last]
+    whole = None if puzzle else shed(network, regret, labels, work)
+    whole = balance(network, regret, labels, work) if whole is None else whole
+    return None if whole is None else (np.arange(count), whole, np.ones(count))
 
 
 def _regret(network: Network, prices: Floats) -> Floats:

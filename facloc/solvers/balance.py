@@ -1,8 +1,11 @@
-"""Making whole sites fit capacities that leave little or no room, by exchanging them in pairs."""
+"""Making whole sites fit capacities without an integer model.
+
+`regret` is what a unit of demand pays on each route over its favourite.
+"""
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, smallest, sums_by
+from facloc.model.arrays import Floats, Ints, Mask, smallest, sums_by
 from facloc.model.objectives import SLACK
 from facloc.solvers.effort import Work
 from facloc.solvers.network import Network
@@ -11,17 +14,52 @@ _SITES_PER_SIDE = 400
 _EXCHANGES = 25
 
 
+def shed(network: Network, regret: Floats, labels: Ints, work: Work) -> Ints | None:
+    """Labels within capacity, or None, by raising each overloaded place's price until enough sites leave."""
+    demand, labels, limits = network.demand, labels.copy(), network.capacity * SLACK
+    regret = np.where(_open_routes(network, labels), regret, np.inf)
+    loads = sums_by(labels, demand, len(limits))
+    prices, visits = np.zeros((2, len(limits)))
+    for _ in range(100 * len(limits)):
+        place = int((loads - limits).argmax())
+        over = loads[place] - limits[place]
+        if over <= 0:
+            return labels
+        rows = np.flatnonzero((labels == place) & (demand > 0))
+        work.add(50_000 + len(labels) + 5 * len(rows) * len(limits))
+        paid = regret[:, rows] + prices[:, None]
+        here, paid[place] = paid[place].copy(), np.inf
+        margin = paid.min(axis=0) - here
+        # A site much larger than the excess would leave paid-for room empty.
+        cost = np.maximum(margin, 0) * demand[rows] + prices[place] * np.maximum(demand[rows] - over, 0)
+        leaver = int((cost / np.minimum(demand[rows], over)).argmin())
+        if margin[leaver] == np.inf:
+            break
+        target, site = int(paid[:, leaver].argmin()), rows[leaver]
+        # The step grows with each visit, or two full neighbours would pass a site to and fro for long.
+        visits[place] += 1
+        step = 0.01 * visits[place] * float(np.median(np.abs(margin[margin < np.inf])))
+        prices[place] += max(float(margin[leaver]), 0) + step
+        labels[site] = target
+        loads[[place, target]] += [-demand[site], demand[site]]
+    return None
+
+
+def _open_routes(network: Network, labels: Ints) -> Mask:
+    """The routes in range that give up no coverage that is promised."""
+    losing = network.uncovered & ~network.uncovered[labels, np.arange(len(labels))]
+    return network.allowed & ~losing if network.serviced else network.allowed
+
+
 def balance(network: Network, regret: Floats, labels: Ints, work: Work) -> Ints | None:
-    """Labels within capacity, or None. `regret` is what a unit of demand pays over its favourite.
+    """Labels within capacities that have no room to spare, or None.
 
     Neighbouring places are joined in a tree around the roomiest. From the leaves inwards, each is
     brought to its capacity by exchanges with its parent, so the root takes up what is left.
     """
     demand, labels = network.demand, labels.copy()
     capacity = np.minimum(network.capacity * (1 + SLACK) / 2, demand.sum())
-    regret = np.where(network.allowed, regret, np.inf)
-    if network.serviced:
-        regret[network.uncovered & ~network.uncovered[labels, np.arange(len(labels))]] = np.inf
+    regret = np.where(_open_routes(network, labels), regret, np.inf)
     room = np.maximum(capacity - sums_by(labels, demand, len(capacity)), 0)
     slack = capacity.sum() - demand.sum()
     # The room that each place may leave unused: most of what it has now, and a share of the rest.

@@ -28,7 +28,7 @@ def least_longest(problem: Problem, ground: Ground, k: int, work: Work, prove: b
     free, small = problem.candidates is None, len(ground.rows) <= EXACT_SITES
     best, bound = score(problem, ground, reach.facilities, work), reach.bound
     low, radius = reach.longest, reach.longest
-    hasty = replace(work, effort=work.effort * (0.9 if small and not free else 0.3), proving=False, spent=0.0)
+    hasty = replace(work, effort=work.effort * (0.9 if small else 0.3), proving=False, spent=0.0)
     limit = work.spent + work.effort * 5e9
     for _ in range(work.by_effort(4, 8, 14) if free or not small else 40):
         within = replace(problem, objective=DISTANCE, rules=replace(problem.rules, max_distance=max(radius, 1e-100)))
@@ -51,7 +51,7 @@ def least_longest(problem: Problem, ground: Ground, k: int, work: Work, prove: b
         radius = problem.rules.max_distance if best.broken else (low + best.max_distance) / 2
     if free and small and best.max_distance > reach.longest * (1 + 1e-6):
         best = shake_exactly(problem, ground, best, ground.rows.points, work)
-    return Outcome(best, bound)
+    return Outcome(best, bound if bound or not best.max_distance else None)
 
 
 def _next_length(problem: Problem, ground: Ground, radius: float) -> float:

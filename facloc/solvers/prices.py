@@ -42,7 +42,9 @@ def appraise(
     market = _Market(network, work)
     if start is None:
         prices = market.clear(prices, 10 * softness, bar - opening)[0]
-    prices, cost = market.clear(prices if start is None else start, softness, bar - opening)
+    prices, cost, unmet = market.clear(prices if start is None else start, softness, bar - opening)
+    # Without this, a few sites that fit nowhere in range would look cheaper than a move that makes room.
+    breach = breach + unmet / market.total
     return Appraisal(float(breach), cost + opening, prices)
 
 
@@ -57,7 +59,7 @@ def _route_costs(network: Network) -> Floats:
         return network.unit_cost
     # A site out of everyone's range is already counted as a breach, and may use any route.
     barred = ~network.allowed & network.allowed.any(axis=0)
-    return network.unit_cost + barred * _highest_price(network)
+    return network.unit_cost + barred * (3 * _highest_price(network))
 
 
 def _highest_price(network: Network) -> float:
@@ -80,16 +82,17 @@ class _Market:
         typical_step = steps @ self.demand[sample] / (self.demand[sample].sum() or 1.0)
         self.scale = max(float(typical_step), 1e-9 * self.highest)
 
-    def clear(self, prices: Floats, softness: float, bar: float) -> tuple[Floats, float]:
-        """Prices at which no limit is exceeded, and the lower bound on cost that they prove."""
+    def clear(self, prices: Floats, softness: float, bar: float) -> tuple[Floats, float, float]:
+        """Prices that ration every limit, the lower bound that they prove, and the excess that no price removes."""
         temperature = softness * self.scale
         prices = np.minimum(prices, self.highest)
         smooth, bound, shares = self._demand_at(prices, temperature)
         excess, curvature = self._slopes(shares, temperature)
         damping = 0.1 * self.total / len(prices) / self.scale
+        enough = 0.05 * softness * self.total
         for _ in range(60):
             free = np.where(excess > 0, prices < self.highest, prices > 0)
-            if bound > bar or np.abs(excess[free]).sum() < 0.05 * softness * self.total:
+            if bound > bar or np.abs(excess[free]).sum() < enough:
                 break
             trial = prices.copy()
             trial[free] += np.linalg.solve(curvature[free][:, free] + damping * np.eye(free.sum()), excess[free])
@@ -101,7 +104,7 @@ class _Market:
                 damping = max(damping / 5, 1e-9 * self.total / self.highest)
             else:
                 damping *= 10
-        return prices, bound
+        return prices, bound, float(np.maximum(excess[prices >= self.highest], 0).sum())
 
     def _demand_at(self, prices: Floats, temperature: float) -> tuple[float, float, Floats]:
         """The softened and the true value of the dual, and each site's shares among the places."""
