@@ -123,7 +123,7 @@ def scaling(data):
         "10M plane": [sites(10**7)],
         "10M globe": [sites(10**7, True)],
     }.items():
-        run = facloc(*arguments, "-k", "2-10", repeats=3)
+        run = facloc(*arguments, "-k", "2-10", repeats=5 if "10M" not in label else 1)
         say(label, f"{run.seconds:.2f} s: {run.seconds / base.seconds:.2f}x", f"{run.megabytes:.0f} MB")
     run = facloc(sites(10**5), "-k", 1000)
     say("100,000 sites, k = 1,000", f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB")

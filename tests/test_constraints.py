@@ -8,6 +8,11 @@ from conftest import EXAMPLES, WAREHOUSES
 from reference import Case, check_against_optimum, random_case
 
 import facloc
+from facloc.model.objectives import DISTANCE
+from facloc.model.problem import Rules
+from facloc.solvers.effort import Work
+from facloc.solvers.network import Network
+from facloc.solvers.prices import appraise
 
 OBJECTIVES = ["kmeans", "distance", "worst", "coverage"]
 SINGLES = ["", "existing", "capacity", "split", "range", "service", "existing capacity range service"]
@@ -236,3 +241,13 @@ def test_whole_sites_at_many_facilities_cost_little_more_than_split_ones():
     whole, split = (facloc.solve(sites, split=split, **settings).option(40) for split in (False, True))
     assert max(f.utilisation for f in whole.facilities) <= 1
     assert split.objective_value <= whole.objective_value < 1.01 * split.objective_value
+
+
+def test_stale_prices_do_not_make_a_layout_look_cheap():
+    rng = np.random.default_rng(0)
+    distance = reference.distances(rng.uniform(0, 10, (4, 2)), rng.uniform(0, 10, (500, 2)), False)
+    limit, none = (distance.min(axis=0) > 3).sum() + 0.5, np.zeros(4)
+    rules = Rules(service_distance=3)
+    network = Network(distance, np.ones(500), DISTANCE, rules, 4, np.full(4, 499.0), none, none, (0, np.inf), limit)
+    stale = appraise(network, Work(rng), start=np.array([0, 0, 0, 0, 1e9]))
+    assert stale.cost == pytest.approx(distance.min(axis=0).sum())

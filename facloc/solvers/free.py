@@ -29,7 +29,7 @@ def _budget(levels: Levels, free: int, work: Work) -> float:
     # Cells smooth away the lone sites that make small inputs treacherous.
     floor = 1.2e7 if len(levels.rows) > 50_000 else 4e7
     normal = min(floor + 3e5 * free**2, max(5e8, 5e4 * free**2), 8e9) * np.clip(len(levels.rows.points) / 4, 1, 10)
-    return min(work.effort * normal, 3e10) if work.effort >= 1 else max(work.effort * normal, 4e6)
+    return min(work.effort * normal, 3e10) if work.effort >= 1 else max(work.effort * normal, 7e6)
 
 
 def refine(levels: Levels, population: Population, pinned: int, work: Work) -> Floats:

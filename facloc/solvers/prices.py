@@ -37,12 +37,15 @@ def appraise(
     breach = breach + network.overshoot(nearest).sum()
     opening = network.opening.sum()
     prices: Floats = np.zeros(len(network) + 1)
+    nearest_cost = float(network.unit_cost.min(axis=0) @ network.demand)
     if not network.capacitated:
-        return Appraisal(float(breach), float(network.unit_cost.min(axis=0) @ network.demand + opening), prices)
+        return Appraisal(float(breach), nearest_cost + opening, prices)
     market = _Market(network, work)
-    if start is None:
-        prices = market.clear(prices, 10 * softness, bar - opening)[0]
-    prices, cost, unmet = market.clear(prices if start is None else start, softness, bar - opening)
+    # Prices left over from an overloaded layout lie where the dual is flat, and would never come down.
+    if start is None or start.max() > market.highest / 20:
+        start = market.clear(prices, 10 * softness, bar - opening)[0]
+    prices, cost, unmet = market.clear(start, softness, bar - opening)
+    cost = max(cost, nearest_cost)
     # Without this, a few sites that fit nowhere in range would look cheaper than a move that makes room.
     breach = breach + unmet / market.total
     return Appraisal(float(breach), cost + opening, prices)
@@ -92,7 +95,8 @@ class _Market:
         enough = 0.05 * softness * self.total
         for _ in range(60):
             free = np.where(excess > 0, prices < self.highest, prices > 0)
-            if bound > bar or np.abs(excess[free]).sum() < enough:
+            off = np.abs(excess[free])
+            if bound > bar or (off.sum() < enough and off @ prices[free] <= 0.1 * softness * abs(bound)):
                 break
             trial = prices.copy()
             trial[free] += np.linalg.solve(curvature[free][:, free] + damping * np.eye(free.sum()), excess[free])

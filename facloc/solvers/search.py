@@ -83,6 +83,10 @@ def _breed(
     population = Population.of(*settle(cloud, starts, pinned, work, 30, 1e-3), size)
     free = starts.shape[2] - pinned
     patience = patience or (3 + free / 3) * max(1, 8 / size)
+    # Single sites matter most in small groups, and trying them takes a matrix of centres by points.
+    transfers = (
+        0.0 if cloud.power > 2 or len(cloud) * starts.shape[2] > 1e6 else 0.45 if len(cloud) < 40 * free else 0.15
+    )
     generation = stalled = 0
     while work.spent < limit and stalled < patience:
         generation += 1
@@ -92,7 +96,7 @@ def _breed(
         if members > 1 and free > 1 and generation > 3 and rng.random() < 0.65:
             fathers = (mothers + rng.integers(1, members, size)) % members
             children = splice(cloud, children, population.centres[:, fathers], pinned, rng)
-        elif stalled and cloud.power <= 2 and rng.random() < (0.45 if len(cloud) < 40 * free else 0.15):
+        elif stalled and rng.random() < transfers:
             children = transfer(cloud, children, pinned, work)
         else:
             count = int(rng.integers(1, max(min(free, 3), free // 5) + 1))
