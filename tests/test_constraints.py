@@ -251,3 +251,13 @@ def test_stale_prices_do_not_make_a_layout_look_cheap():
     network = Network(distance, np.ones(500), DISTANCE, rules, 4, np.full(4, 499.0), none, none, (0, np.inf), limit)
     stale = appraise(network, Work(rng), start=np.array([0, 0, 0, 0, 1e9]))
     assert stale.cost == pytest.approx(distance.min(axis=0).sum())
+
+
+def test_packing_too_large_to_prove_unasked_is_close_to_the_proven_answer():
+    rng = np.random.default_rng(2)
+    points, demand = rng.uniform(0, 50, (32, 2)), rng.integers(1, 20, 32).astype(float)
+    case = Case(points, demand, 4, "distance", candidates=points, rules={"capacity": np.ceil(demand.sum() / 3.8)})
+    unasked, proven = (facloc.solve(**case.settings(), prove=prove) for prove in (False, True))
+    reference.audit(case, unasked, unasked.option(4))
+    assert proven.option(4).gap < 1e-6 < unasked.option(4).gap
+    assert unasked.option(4).objective_value <= 1.005 * proven.option(4).objective_value

@@ -88,7 +88,7 @@ def _proven(
     if plan is None or plan.shares is None:
         return Choice(finalists[: work.by_effort(2, 4, 12)], bound)
     # A model that ran out of nodes may not have reached what the swaps found.
-    return Choice([plan.opened] + finalists[:1] * (bound < plan.cost * (1 - 1e-6)), bound)
+    return Choice([plan.opened, finalists[0]] if bound < plan.cost * (1 - 1e-6) else [plan.opened], bound)
 
 
 def _best_plan(network: Network, ranked: list[tuple[Ints, Appraisal]], work: Work) -> Plan | None:
