@@ -261,3 +261,10 @@ def test_packing_too_large_to_prove_unasked_is_close_to_the_proven_answer():
     reference.audit(case, unasked, unasked.option(4))
     assert proven.option(4).gap < 1e-6 < unasked.option(4).gap
     assert unasked.option(4).objective_value <= 1.005 * proven.option(4).objective_value
+
+
+def test_opening_every_candidate_under_a_capacity_has_a_bound():
+    option = facloc.solve({"id": ["a", "b"]}, k=2, distances=np.array([[1, 5], [2, 9]]), capacity=1, prove=True).option(
+        2
+    )
+    assert (option.objective_value, option.lower_bound) == (7, 3)

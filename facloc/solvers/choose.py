@@ -30,7 +30,7 @@ def choose(network: Network, k: int, work: Work, starts: Sequence[Ints], proof_b
     """`starts` may be incomplete. With no `proof_budget` only the swap search runs."""
     if k in (network.pinned, len(network)):
         only = np.arange(k)
-        if not proof_budget or network.capacitated:
+        if not proof_budget:
             return Choice([only])
         return Choice([only], Tree(replace(network, tiebreak=0), only, work, lambda chosen: chosen).cost)
     search = SwapSearch(network, k, work)
