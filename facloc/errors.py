@@ -21,13 +21,13 @@ def quoted(value: object) -> str:
     return f"'{text if len(text) <= 40 else text[:39] + '…'}'"
 
 
-def listing(items: Sequence[str], total: int | None = None, most: int = 5) -> str:
+def listing(items: Sequence[str], total: int | None = None, most: int = 5, last: str = "and") -> str:
     """'a, b and c', or 'a, b, c and 7 more'."""
     shown = list(items[:most])
     hidden = (len(items) if total is None else total) - len(shown)
     if hidden > 0:
         shown.append(f"{hidden:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -37,6 +37,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def amount(value: float) -> str:
     """A number inside a sentence."""
     return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """The same, to a few significant digits."""
+    return amount(float(f"{value:.{digits}g}"))
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -119,7 +119,7 @@ def one_of(*choices: str) -> Callable[[object], str]:
         for choice in choices:
             if word == choice.replace("k-means", "kmeans"):
                 return choice
-        options = listing(choices).replace(" and ", " or ")
+        options = listing(choices, last="or")
         raise ValueError(f"{quoted(value)} is not known; use {options}.{suggestion(word, choices)}")
 
     return parse

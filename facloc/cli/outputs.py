@@ -150,7 +150,7 @@ def _reported(flag: str, path: Path) -> Iterator[None]:
 
 
 def _either(suffixes: Iterable[str]) -> str:
-    return listing(list(suffixes), most=9).replace(" and ", " or ")
+    return listing(list(suffixes), most=9, last="or")
 
 
 def _is_stream(path: Path) -> bool:

@@ -114,6 +114,15 @@ class Problem:
         return self.capacitated or self.rules.max_distance < np.inf or self.rules.service_share > 0
 
     @property
+    def plain(self) -> bool:
+        """Whether the classical problem is all there is: a sum of distances, anywhere, without constraints."""
+        return self.candidates is None and self.objective.is_power_sum and not self.constrained
+
+    def fixed_costs(self, places: Places) -> Floats:
+        """The present value of building and running each place."""
+        return places.plant_cost + self.costs.annuity * places.overhead
+
+    @property
     def has_own_costs(self) -> bool:
         places, costs = self.candidates, self.costs
         return places is not None and bool(

@@ -24,7 +24,7 @@ def short_number(value: float, _: object = None) -> str:
 def draw_curve(axes: Axes, result: Result) -> None:
     """Stacked cost where transport is priced, else distance, for each option."""
     options = [option for option in result.options if option.avg_distance is not None]
-    plans = any(option.name not in (None, "today") for option in options)
+    plans = any(option.is_plan for option in options)
     at = np.arange(len(options)) if plans else np.array([option.k for option in options])
     if any(option.total_cost is not None for option in options):
         _stacked_costs(axes, result, options, at)

@@ -54,7 +54,7 @@ def facility_rows(result: Result) -> list[dict[str, Any]]:
 
 def plan_name(result: Result, option: Option) -> dict[str, str | None]:
     """Evaluated plans can share a k, so their rows also carry the plan's name."""
-    return {"plan": option.name} if any(other.name not in (None, "today") for other in result.options) else {}
+    return {"plan": option.name} if any(other.is_plan for other in result.options) else {}
 
 
 def frame_of(rows: list[dict[str, Any]], columns: Iterable[str] = ()) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from facloc.errors import amount, counted, listing
+from facloc.errors import amount, counted, listing, rounded
 from facloc.model.objectives import OBJECTIVES
 from facloc.render.page import Grid, Line, Page, aligned, grid_of, percent
 from facloc.render.result_page import columns_used
@@ -119,7 +119,7 @@ def clustering_page(clustering: Clustering) -> Page:
     options, chosen = clustering.options, clustering.chosen
     how = [counted(clustering.rows, "row"), counted(len(clustering.columns), "column")]
     how += ["standardised"] * clustering.scaled
-    how += [f"kernel width {amount(float(f'{clustering.kernel_width:.3g}'))}"] if clustering.kernel_width else []
+    how += [f"kernel width {rounded(clustering.kernel_width, 3)}"] if clustering.kernel_width else []
     figures = [aligned([column.mean, column.sd, column.min, column.max]) for column in clustering.summary]
     rows = [[name, *cells] for name, cells in zip(clustering.columns, figures, strict=True)]
     sampled = "*" if clustering.rows > SILHOUETTE_ROWS else ""

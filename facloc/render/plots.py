@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from facloc.errors import amount, inert
+from facloc.errors import inert, rounded
 from facloc.render.charts import draw_curve, short_number
 from facloc.render.maps import INK, PALETTE, Atlas, colours_for
 from facloc.solvers.ground import Ground
@@ -88,7 +88,7 @@ def draw_option(axes: Axes, atlas: Atlas, result: Result, option: Option) -> Non
     title = f"k = {option.k}" if option.name is None else f"{option.name[:24]} (k = {option.k})"
     title += ", recommended" if option is result.recommended else "" if option.feasible else ", not feasible"
     if option.avg_distance is not None:
-        title += f": average {amount(float(f'{option.avg_distance:.4g}'))} {result.units or ''}"
+        title += f": average {rounded(option.avg_distance)} {result.units or ''}"
     axes.set_title(inert(title), weight="bold" if option is result.recommended else "normal")
 
 

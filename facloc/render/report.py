@@ -12,7 +12,7 @@ import jinja2
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from facloc.errors import amount, inert, listing
+from facloc.errors import amount, inert, listing, rounded
 from facloc.render.charts import draw_curve, draw_shares
 from facloc.render.maps import Atlas
 from facloc.render.page import Grid, Line
@@ -83,7 +83,7 @@ def _summary(result: Result) -> str:
     if any(option.excess is not None for option in feasible):
         best = min(feasible, key=lambda option: option.total_cost or option.objective_value or 0)
         return f"Of the plans that meet the constraints, {label(best)} does best."
-    trips = [f"{amount(float(f'{option.avg_distance:.4g}'))} {result.units or ''}".strip() for option in feasible]
+    trips = [f"{rounded(option.avg_distance or 0)} {result.units or ''}".strip() for option in feasible]
     ends = dict.fromkeys(f"{trips[at]} with k = {feasible[at].k}" for at in (0, -1))
     return f"The average distance is {listing(list(ends))}. Without a transport rate, no option can be called cheapest."
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from facloc.errors import amount, counted
+from facloc.errors import amount, counted, rounded
 from facloc.model.objectives import OBJECTIVES
 from facloc.render.page import Grid, Line, Page, aligned, decimals_for, grid_of, percent
 from facloc.study.recommend import money
@@ -53,7 +53,7 @@ def label(option: Option) -> str:
 
 
 def _labels(result: Result, options: Sequence[Option]) -> list[tuple[str, list[str]]]:
-    if any(option.name not in (None, "today") for option in options):
+    if any(option.is_plan for option in options):
         return [("Plan", [label(option) for option in options]), ("k", [str(option.k) for option in options])]
     return [("k", [label(option) + (" *" if option is result.recommended else "") for option in options])]
 
@@ -171,7 +171,7 @@ def advice(result: Result) -> list[Line]:
         Line(_holds(names.get(key, key), span, key == "transport_rate")) for key, span in result.sensitivity.items()
     ]
     solved = [option for option in result.options if option.excess is None and option.total_cost is None]
-    rates = [f"{amount(float(f'{o.break_even_rate:.4g}'))} for k = {o.k}" for o in solved if o.break_even_rate]
+    rates = [f"{rounded(o.break_even_rate)} for k = {o.k}" for o in solved if o.break_even_rate]
     if rates:
         trips = result.settings.get("trips_per_year", 1) * result.settings.get("years", 1)
         lines.append(
@@ -186,7 +186,7 @@ def advice(result: Result) -> list[Line]:
 
 def _holds(name: str, span: Range, with_demand: bool) -> str:
     def figure(value: float) -> str:
-        return money(value) if value >= 1000 else amount(float(f"{value:.4g}"))
+        return money(value) if value >= 1000 else rounded(value)
 
     def side(word: str, edge: float | None, k: int | None) -> list[str]:
         if edge is None:
@@ -204,7 +204,7 @@ def facilities_grid(result: Result, options: Sequence[Option]) -> Grid:
     rows = [(option, facility) for option in options for facility in option.facilities]
     first = [facility is option.facilities[0] for option, facility in rows]
     facilities = [facility for _, facility in rows]
-    plans = any(option.name not in (None, "today") for option in options)
+    plans = any(option.is_plan for option in options)
     spread = [value for facility in facilities for value in (facility.x, facility.y) if value is not None]
     places = max(decimals_for([max(map(abs, spread))]), decimals_for([max(spread) - min(spread)])) if spread else 4
     places = max(places, decimals_for([max((o.avg_distance or 0) for o in options)], 3) if spread else 0)

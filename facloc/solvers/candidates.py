@@ -61,7 +61,7 @@ def _thinned(problem: Problem, sites: Cloud, k: int, work: Work) -> Ints:
         return np.arange(len(candidates))
     drawn = draw(np.sqrt(sites.weights)[None], count, work.rng)[0]
     spread = sites.subset(np.union1d(drawn, np.flatnonzero(sites.weights == 0)))
-    cheap = np.argsort(candidates.plant_cost + problem.costs.annuity * candidates.overhead, kind="stable")
+    cheap = np.argsort(problem.fixed_costs(candidates), kind="stable")
     roomy = np.argsort(-candidates.capacity, kind="stable")
     return np.concatenate([nearest(spread, problem.candidate_points)[0], cheap[: 5 * k], roomy[: 2 * k]])
 

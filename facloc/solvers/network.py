@@ -110,9 +110,9 @@ def network_of(problem: Problem, places: Places, sites: Cloud, pinned: int | Non
     else:
         distance = problem.geometry.distances(problem.points(places), sites.points)
     costs, share = problem.costs, problem.rules.service_share
-    opening = np.zeros(len(places))
+    opening: Floats = np.zeros(len(places))
     if problem.minimises_total_cost:
-        opening = (places.plant_cost + costs.annuity * places.overhead) / costs.transport_factor
+        opening = problem.fixed_costs(places) / costs.transport_factor
     # Without a loan the budget limits the choice, wherever places differ in what they cost to build.
     limited = problem.candidates is not None and costs.loan_rate is None and costs.budget < np.inf
     return Network(

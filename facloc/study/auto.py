@@ -92,6 +92,6 @@ def cheapest_count(problem: Problem, ground: Ground, work: Work) -> int | None:
     if candidates is None or problem.objective is not DISTANCE or len(candidates) * len(problem.sites) > EXACT_ROUTES:
         return None
     places = problem.existing + candidates
-    opening = (places.plant_cost + costs.annuity * places.overhead) / costs.transport_factor
+    opening = problem.fixed_costs(places) / costs.transport_factor
     plan = solve_exactly(replace(network_of(problem, places, ground.rows), opening=opening), None, work, nodes=2000)
     return None if plan.shares is None or costs.loan(places.plant_cost[plan.opened].sum()) else len(plan.opened)

@@ -26,9 +26,8 @@ def largest_count(problem: Problem, ground: Ground, wanted: int) -> tuple[int, s
     elif not problem.capacitated and not ground.has_more_places_than(wanted):
         places = distinct_places(problem, ground)
         limits.append((pinned + places, f"the {counted(places, 'distinct place')} among the sites{beside}"))
-    plain = problem.candidates is None and problem.objective.is_power_sum and not problem.constrained
     listed = problem.candidates is not None and (problem.on_matrix or len(problem.candidates) * sites <= ONE_MATRIX)
-    if not plain and not listed:
+    if not problem.plain and not listed:
         limit = LARGEST_CONSTRAINED_K
         limits.append(
             (

@@ -67,6 +67,11 @@ class Option:
     facilities: tuple[Facility, ...] = ()
     solution: Solution | None = field(default=None, compare=False, repr=False)
 
+    @property
+    def is_plan(self) -> bool:
+        """Whether it goes by a name rather than by its k, as the rows of `evaluate` do."""
+        return self.name not in (None, "today")
+
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTION_COLUMNS} | {
             "facilities": [facility.to_dict() for facility in self.facilities]

@@ -79,8 +79,7 @@ class Solver:
         def job(k: int, work: Work) -> Option:
             return option_of(problem, k, place(problem, self.ground, k, work, self.settings.prove))
 
-        plain = problem.objective.is_power_sum and not problem.constrained and problem.candidates is None
-        slight = plain and len(problem.sites) * sum(counts) < _SLIGHT and self.settings.effort != "thorough"
+        slight = problem.plain and len(problem.sites) * sum(counts) < _SLIGHT and self.settings.effort != "thorough"
         return self.runner.map(job, counts, heavy=not slight)
 
     def with_today(self, options: list[Option]) -> list[Option]:

@@ -84,7 +84,7 @@ def trace_settings(settings: Settings, start: Any, init: str | None, progress: P
         raise InputError(f"init must be {' or '.join(INITS)}.")
     study = read_study(settings)
     problem, solver = study.problem, Solver(study, progress)
-    if problem.constrained or problem.candidates is not None or not problem.objective.is_power_sum:
+    if not problem.plain:
         raise InputError(
             "trace shows the classical algorithm, which knows only the kmeans and distance objectives and no "
             "candidates, matrix, capacity, range or service share. Remove those settings, or use solve."
