@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from facloc import values
-from facloc.errors import InputError, quoted, suggestion
+from facloc.errors import InputError, inert, quoted, suggestion
 from facloc.model.objectives import OBJECTIVES
 from facloc.solvers.effort import EFFORTS
 from facloc.values import Percent
@@ -20,18 +20,38 @@ def _key(parse: Callable[[Any], Any], group: str, shape: str, meaning: str, defa
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where a setting was given: as a flag or keyword called `name`, or on a `line` of a scenario `file`."""
+
+    name: str
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def in_scenario(self) -> bool:
+        return self.file is not None
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.file}, line {self.line}: " if self.in_scenario else ""
+
+    def __str__(self) -> str:
+        return self.prefix + inert(self.name)
+
+
+@dataclass(frozen=True)
 class Given:
-    """A raw value, and how to point the user at it: 'study.yaml, line 4: k', or '--seed'."""
+    """A raw value, and where the user gave it."""
 
     value: Any
-    origin: str
+    origin: Origin
 
 
 @dataclass(frozen=True)
 class Schema:
     """The keys that every command has."""
 
-    origins: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    origins: Mapping[str, Origin] = field(default_factory=dict, compare=False, repr=False)
 
     k: tuple[int, ...] | Literal["auto"] | None = _key(
         values.counts, "Study", "K...", "Counts to compare: 3 4, 3,4, 2-10 or auto."
@@ -58,7 +78,7 @@ class Schema:
         for name, entry in given.items():
             if name not in keys:
                 hint = suggestion(name, keys) or " See facloc solve --help for the keys."
-                raise InputError(f"{entry.origin.removesuffix(name)}unknown key {quoted(name)}.{hint}")
+                raise InputError(f"{entry.origin.prefix}unknown key {quoted(name)}.{hint}")
             word = entry.value.strip().lower() if isinstance(entry.value, str) else None
             if entry.value is None or (word in _UNSET and (name, word) != ("demand", "none")):
                 continue
@@ -70,8 +90,11 @@ class Schema:
                 raise InputError(f"{entry.origin}: {error}") from None
         return cls(origins=origins, **parsed)
 
+    def origin(self, key: str) -> Origin:
+        return self.origins.get(key, Origin(key))
+
     def error(self, key: str, problem: str) -> InputError:
-        return InputError(f"{self.origins.get(key, key)}: {problem}")
+        return InputError(f"{self.origin(key)}: {problem}")
 
     def to_dict(self) -> dict[str, Any]:
         """The settings as JSON values. Files go by their names, so that results are the same on any machine."""
@@ -95,7 +118,7 @@ def key_name(typed: str) -> str:
 
 
 def keywords(given: Mapping[str, Any]) -> dict[str, Given]:
-    return {name: value if isinstance(value, Given) else Given(value, name) for name, value in given.items()}
+    return {name: value if isinstance(value, Given) else Given(value, Origin(name)) for name, value in given.items()}
 
 
 @dataclass(frozen=True)

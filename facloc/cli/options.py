@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from facloc.settings import Given, Schema
+from facloc.settings import Given, Origin, Schema
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path, allow_dash=True, readable=False)
@@ -85,7 +85,7 @@ fail_if_flag = flag(
 
 def given_flags(flags: dict[str, Any]) -> dict[str, Given]:
     return {
-        name: Given(value, "-k" if name == "k" else "--" + name.replace("_", "-"))
+        name: Given(value, Origin("-k" if name == "k" else "--" + name.replace("_", "-")))
         for name, value in flags.items()
         if value is not None and value != ()
     }

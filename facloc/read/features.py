@@ -11,7 +11,7 @@ from facloc.read.headers import ROLES, plain_name
 from facloc.read.sites import find_id
 from facloc.read.sources import read_table
 from facloc.read.table import Table, shown
-from facloc.settings import ClusterSettings
+from facloc.settings import ClusterSettings, Origin
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def read_features(source: object, settings: ClusterSettings, as_typed: bool) -> 
         )
 
     wanted = [part.strip() for name in settings.columns or () for part in name.split(",")]
-    table = read_table(source, "table", settings, numeric, wanted, settings.sheet, array_names=())
+    table = read_table(source, Origin("table"), settings, numeric, wanted, settings.sheet, array_names=())
     if settings.columns is not None:
         typed = [
             name for item in settings.columns for name in ([item] if item in table.frame.columns else item.split(","))

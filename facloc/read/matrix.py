@@ -52,12 +52,12 @@ def read_matrix(settings: Settings, sites: Sites) -> Matrix:
         wide = len(names) > 3 and not any(named)
         return [name for name in names if plain_name(name) in lengths] or (names[1:] if wide else [])
 
-    origin = settings.origins["distances"]
+    origin = settings.origin("distances")
     if isinstance(settings.distances, np.ndarray):
         if settings.distances.ndim != 2 or len(settings.distances) != len(sites):
             raise settings.error("distances", f"an array needs a row for each of the {len(sites):,} sites.")
         table = read_table(settings.distances, origin, settings, numeric, array_names=())
-        return Matrix(origin, table.frame.columns, _lengths(table, table.frame.columns, None)[1])
+        return Matrix(str(origin), table.frame.columns, _lengths(table, table.frame.columns, None)[1])
     source = settings.distances
     if hasattr(source, "reset_index") and hasattr(source, "columns"):
         # A pandas matrix keeps its site ids in the index, unless that merely counts rows.

@@ -16,7 +16,7 @@ from facloc.read.matrix import Matrix
 from facloc.read.sites import AXES, SiteTable, find_id, ids_of, no_coordinates, numeric_columns
 from facloc.read.sources import read_table
 from facloc.read.table import Table, shown
-from facloc.settings import Settings
+from facloc.settings import Origin, Settings
 
 _OWN = ("plant_cost", "overhead", "capacity")
 _INLINE_KEYS = {name for role in (*AXES, "id", *_OWN) for name in ROLES[role]}
@@ -35,7 +35,7 @@ class PlaceReader:
     notes: list[str] = field(default_factory=list)
 
     def groups(
-        self, source: Any, origin: str, prefix: str, known: Places | None = None
+        self, source: Any, origin: Origin, prefix: str, known: Places | None = None
     ) -> tuple[Table, dict[int | None, Places]]:
         """The facilities, by the table's k column if it has one. Rows with only an id are looked up in `known`."""
         if isinstance(source, list | tuple) and source and all(isinstance(item, str | int) for item in source):
@@ -55,7 +55,7 @@ class PlaceReader:
         return table, {int(k): places[counts == k] for k in np.unique(counts)}
 
     def one_group(self, source: Any, key: str, prefix: str) -> Places:
-        table, groups = self.groups(source, self.settings.origins[key], prefix)
+        table, groups = self.groups(source, self.settings.origin(key), prefix)
         if len(groups) > 1:
             raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep the rows of one k.")
         known = _INLINE_KEYS | _NO_BEARING | {plain_name(getattr(self.settings, axis) or "") for axis in AXES}

@@ -10,7 +10,7 @@ import yaml
 from facloc import values
 from facloc.errors import InputError, inert, quoted
 from facloc.read.files import decode, label_of, read_bytes
-from facloc.settings import Given, key_name
+from facloc.settings import Given, Origin, key_name
 
 LARGEST_SCENARIO = 1 << 20
 DEEPEST_NESTING = 20
@@ -34,7 +34,7 @@ def read_scenario(path: Path, data: bytes | None = None) -> dict[str, Given]:
         raise InputError(f"{label}, line 1: expected settings as 'key: value' lines, such as 'sites: sites.csv'.")
     given = {}
     for name, (line, node) in _entries(root, label).items():
-        origin = f"{label}, line {line}: {inert(name)}"
+        origin = Origin(name, label, line)
         value = _value(node, origin, label)
         if name in _PATH_KEYS and isinstance(value, str):
             value = _located(name, value, path)
@@ -90,14 +90,14 @@ def _entries(mapping: yaml.MappingNode, label: str) -> Mapping[str, tuple[int, y
     return entries
 
 
-def _value(node: yaml.Node, origin: str, label: str) -> Any:
+def _value(node: yaml.Node, origin: Origin, label: str) -> Any:
     if isinstance(node, yaml.ScalarNode):
         return node.value
     items = node.value if isinstance(node, yaml.SequenceNode) else [node]
     return [item.value if isinstance(item, yaml.ScalarNode) else _row(item, origin, label) for item in items]
 
 
-def _row(node: yaml.Node, origin: str, label: str) -> InlineRow:
+def _row(node: yaml.Node, origin: Origin, label: str) -> InlineRow:
     flat = isinstance(node, yaml.MappingNode) and len(node.value) <= 20
     if not flat or not all(isinstance(cell, yaml.ScalarNode) for _, cell in node.value):
         raise InputError(f"{origin}: nested too deeply; a list holds plain values, or rows like {{id: A, x: 1, y: 2}}.")

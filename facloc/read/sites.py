@@ -41,7 +41,7 @@ def read_sites(settings: Settings) -> SiteTable:
     given = [*named.values(), None if equal else settings.demand]
     table = read_table(
         settings.sites,
-        settings.origins.get("sites", "sites"),
+        settings.origin("sites"),
         settings,
         lambda names: numeric_columns(names, given, settings.id),
         [name for name in (*given, settings.id) if name],

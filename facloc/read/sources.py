@@ -15,23 +15,23 @@ from facloc.read.delimited import HEAD_ROWS, NumericColumns, read_delimited
 from facloc.read.files import as_utf8, label_of, read_bytes
 from facloc.read.headers import ROLES, find_header, plain_name
 from facloc.read.table import Table, distinct_names
-from facloc.settings import Schema
+from facloc.settings import Origin, Schema
 
 
 def read_table(
     source: Any,
-    label: str,
+    origin: Origin,
     settings: Schema,
     numeric: NumericColumns,
     named: Collection[str] = (),
     sheet: str | None = None,
     array_names: Sequence[str] = ("x", "y", "demand"),
 ) -> Table:
-    """`label` names data that has no file. `named` are column names that the user gave."""
+    """`origin` names data that has no file. `named` are column names that the user gave."""
     if isinstance(source, Path):
-        table = _from_file(source, label, settings, numeric, named, sheet)
+        table = _from_file(source, origin, settings, numeric, named, sheet)
     else:
-        table = _from_memory(source, label, settings.decimal, array_names)
+        table = _from_memory(source, str(origin), settings.decimal, array_names)
     if not len(table):
         raise table.error("no rows; it needs a header and at least one row of data below it.")
     return table
@@ -39,7 +39,7 @@ def read_table(
 
 def _from_file(
     path: Path,
-    origin: str,
+    origin: Origin,
     settings: Schema,
     numeric: NumericColumns,
     named: Collection[str],
@@ -49,7 +49,7 @@ def _from_file(
     try:
         data = read_bytes(path)
     except InputError as error:
-        raise InputError(f"{origin}: {error}" if ", line " in origin else str(error)) from None
+        raise InputError(f"{origin}: {error}" if origin.in_scenario else str(error)) from None
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _from_workbook(data, label, named, sheet, settings.decimal)
     if sheet is not None:

@@ -103,7 +103,7 @@ def compare(base: Source, *others: Source, progress: Progress | None = None, **s
         raise InputError("compare needs a base and at least one other scenario or saved result.")
     opened = [_opened(source, settings) for source in (base, *others)]
     if settings and all(isinstance(item, Result) for _, item in opened):
-        flags = listing([entry.origin for entry in keywords(settings).values()])
+        flags = listing([str(entry.origin) for entry in keywords(settings).values()])
         raise InputError(f"{flags} cannot change saved results; compare the scenarios instead.")
     results: dict[str, Result] = {}
     inputs = []

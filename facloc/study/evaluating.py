@@ -14,7 +14,7 @@ from facloc.model.arrays import Mask
 from facloc.model.problem import Places, Problem
 from facloc.model.solution import Outcome
 from facloc.read.study import Study, gather_settings, read_study
-from facloc.settings import Settings
+from facloc.settings import Origin, Settings
 from facloc.solvers.effort import Work
 from facloc.solvers.score import score_as_listed
 from facloc.study.limits import largest_count
@@ -96,8 +96,8 @@ def _read_plans(study: Study, name: str, source: Any) -> Iterator[tuple[str, Pla
     """A file written by --facilities holds a plan for each k. A k given as a flag or keyword picks among them."""
     problem, settings = study.problem, study.settings
     known = problem.existing if problem.candidates is None else problem.existing + problem.candidates
-    groups = study.reader.groups(source, name, "P", known)[1]
-    picked = settings.k if isinstance(settings.k, tuple) and ", line " not in settings.origins["k"] else None
+    groups = study.reader.groups(source, Origin(name), "P", known)[1]
+    picked = settings.k if isinstance(settings.k, tuple) and not settings.origin("k").in_scenario else None
     for k, places in groups.items():
         completed = _completed(problem, places)
         if picked is None or len(completed) in picked:

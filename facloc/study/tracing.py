@@ -12,7 +12,7 @@ from facloc.model.arrays import Floats, Ints
 from facloc.model.geometry import squared_norm
 from facloc.model.problem import Problem
 from facloc.read.study import Study, gather_settings, read_study
-from facloc.settings import Settings
+from facloc.settings import Origin, Settings
 from facloc.solvers.centre import centre_step
 from facloc.solvers.cloud import Cloud
 from facloc.solvers.effort import Work
@@ -125,7 +125,7 @@ def _start(study: Study, start: Any) -> tuple[list[str], Floats | None]:
         if k is None:
             raise InputError("no k given. Give a count such as -k 3, or starting positions with --start FILE.")
         return [*kept.ids, *(f"F{number + 1}" for number in range(k - len(kept)))] if k >= len(kept) else [""] * k, None
-    table, groups = study.reader.groups(values.source(start), "start", "F")
+    table, groups = study.reader.groups(values.source(start), Origin("start"), "F")
     plans = [kept + places[~np.isin(places.ids, kept.ids)] for places in groups.values()]
     fitting = [places for places in plans if k in (None, len(places))]
     if len(fitting) != 1:
