@@ -10,6 +10,7 @@ LAYERS = [
     "errors",
     "model",
     "solvers",
+    "words",
     "values",
     "settings",
     "read",

@@ -40,8 +40,8 @@ def test_a_bound_from_a_poor_start_is_below_the_optimum(objective, shape, seed):
     problem, ground, work = prepared(case)
     huddled = problem.geometry.embed(case.points[:1].T + 0.01 * np.arange(1, 1 + case.k - len(case.existing)))
     _, bound = bound_anywhere(problem, ground, np.hstack([problem.points(problem.existing), huddled]), work, True)
-    assert bound <= best * (1 + 1e-9)
-    assert shape == "heavy" or bound > 0.8 * best
+    assert bound.value <= best * (1 + 1e-9)
+    assert shape == "heavy" or bound.value > 0.8 * best
 
 
 @pytest.mark.parametrize("power", [1, 2])
@@ -85,10 +85,10 @@ def test_prices_from_cells_bound_candidates_on_the_rows(objective):
     best = min(values, key=values.get)
     assert (
         0.85 * values[best]
-        < bound_candidates(problem, ground, problem.candidates[np.array(best)], work)
+        < bound_candidates(problem, ground, problem.candidates[np.array(best)], work).value
         <= values[best]
     )
-    assert bound_candidates(problem, ground, problem.candidates[:3], work) <= values[best]
+    assert bound_candidates(problem, ground, problem.candidates[:3], work).value <= values[best]
 
 
 def test_prices_from_cells_bound_free_placement_on_the_rows():
@@ -103,7 +103,7 @@ def test_the_bound_finds_a_better_placement_than_it_was_given():
     problem, ground, work = prepared(case)
     centres, bound = bound_anywhere(problem, ground, np.array([[4.5, 4.5], [0, 1.0]]), work, True)
     assert sorted(centres[0]) == [0, 9]
-    assert bound <= 1
+    assert bound.value <= 1
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "distance"])

@@ -267,4 +267,4 @@ def test_opening_every_candidate_under_a_capacity_has_a_bound():
     option = facloc.solve({"id": ["a", "b"]}, k=2, distances=np.array([[1, 5], [2, 9]]), capacity=1, prove=True).option(
         2
     )
-    assert (option.objective_value, option.lower_bound) == (7, 3)
+    assert 6.9999 < option.lower_bound <= option.objective_value == 7

@@ -8,7 +8,7 @@ from facloc.cli.outputs import Outputs, tell
 from facloc.cli.progress import progress_bar
 from facloc.render.other_pages import comparison_page
 from facloc.settings import Settings
-from facloc.study.checks import Check
+from facloc.study.checks import Check, tripped
 from facloc.study.comparing import Comparison, compare
 
 FORMATS = ("table", "csv", "json", "markdown")
@@ -39,12 +39,12 @@ def command(
     given: dict[str, Any] = given_flags(flags)
     with progress_bar() as progress:
         comparison = compare(*files, progress=progress, **given)
-    tripped = [line for check in checks for line in check.tripped(comparison)]
+    failures = tripped(checks, comparison)
     tell(comparison.notes, "Note: ")
     main = outputs.main(lambda: comparison_page(comparison), comparison.to_dict, lambda: _rows(comparison))
     outputs.check(comparison.inputs).write({"-o": main})
-    tell(tripped)
-    if tripped:
+    tell(failures)
+    if failures:
         return 4
     if not any(option.feasible for result in list(comparison.results.values())[1:] for option in result.asked):
         tell(["No option that was compared with the base is feasible."])
@@ -56,7 +56,7 @@ def _rows(comparison: Comparison) -> list[dict[str, Any]]:
     rows = []
     for pair in comparison.pairs:
         about = pair.to_dict()
-        changes = about.pop("changes")
+        changes, _ = about.pop("changes"), about.pop("facilities")
         rows += [
             about | {"figure": figure} | {k: v if v is None else float(v) for k, v in found.items()}
             for figure, found in changes.items()

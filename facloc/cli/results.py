@@ -54,19 +54,14 @@ def run_study(
 ) -> int:
     sides = {name: flags.pop(name) for name in _SIDES}
     outputs = Outputs(flags.pop("output"), flags.pop("format_name"), FORMATS, **sides)
-    checks = []
-    if flags["fail_if"]:
-        from facloc.study.checks import Check
-
-        checks = [Check.parse(text, comparing=False) for text in flags["fail_if"]]
-    del flags["fail_if"]
+    failures_in = _checker(flags.pop("fail_if"))
     sites, scenario = flags.pop("file"), flags.pop("scenario")
     settings = settings_from(sites, scenario, flags)
     outputs.check([sites, scenario, *input_paths(settings), *plans])
     with progress_bar() as progress:
         result = study(settings, progress)
     feasible = any(option.feasible for option in result.asked)
-    tripped = [line for check in checks for line in check.tripped(result)] if feasible else []
+    failures = failures_in(result) if feasible else []
     tell(result.notes, "Note: ")
     _write(result, outputs)
     if not feasible:
@@ -74,8 +69,17 @@ def run_study(
         on_screen = outputs.format == "table" and outputs.paths.get("-o") == STDOUT and sys.stdout.isatty()
         tell([verdict, *(line.text for line in reasons(result) if not on_screen)])
         return 3
-    tell(tripped)
-    return 4 if tripped else 0
+    tell(failures)
+    return 4 if failures else 0
+
+
+def _checker(texts: Sequence[str]) -> Callable[[Result], list[str]]:
+    if not texts:
+        return lambda _: []
+    from facloc.study.checks import Check, tripped
+
+    checks = [Check.parse(text, comparing=False) for text in texts]
+    return lambda result: tripped(checks, result)
 
 
 def _write(result: Result, outputs: Outputs) -> None:

@@ -8,6 +8,8 @@ from facloc.model.arrays import Floats
 
 # Limits hold up to rounding: a site exactly at the range must not fail on its last digit.
 SLACK = 1 + 1e-9
+# Longer than any route, and shorter than the infinity that stands for none.
+ANY_ROUTE = 1e300
 
 
 @dataclass(frozen=True)

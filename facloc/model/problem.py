@@ -13,7 +13,7 @@ from facloc.errors import amount, inert
 from facloc.model.arrays import Floats, Ints, Mask
 from facloc.model.costs import Costs
 from facloc.model.geometry import Geometry
-from facloc.model.objectives import DISTANCE, Objective
+from facloc.model.objectives import ANY_ROUTE, DISTANCE, SLACK, Objective
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,6 +57,10 @@ class Places:
         columns = (getattr(self, column.name) for column in fields(self))
         return Places(*(None if values is None else values[..., kept] for values in columns))  # type: ignore[arg-type]
 
+    @property
+    def building(self) -> float:
+        return float(self.plant_cost.sum())
+
     def unlimited(self) -> Places:
         return replace(self, capacity=np.full(len(self), np.inf))
 
@@ -75,7 +79,16 @@ class Rules:
     max_distance: float = np.inf
     service_distance: float = np.inf
     service_share: float = 0.0
+    routes_optional: bool = False  # Under coverage, a site without a route is merely not covered.
     least_building: float = 0.0  # Set while solving the case in which a loan is taken.
+
+    @property
+    def longest_allowed(self) -> float:
+        """A site may be served from up to this distance. Where there is no route the distance is infinite."""
+        return self.max_distance * SLACK if self.routes_optional else min(self.max_distance * SLACK, ANY_ROUTE)
+
+    def share_is_met(self, share: float) -> bool:
+        return share >= self.service_share - (SLACK - 1)
 
 
 def places_at(coordinates: Floats, costs: Costs, rules: Rules) -> Places:
@@ -117,6 +130,20 @@ class Problem:
     def plain(self) -> bool:
         """Whether the classical problem is all there is: a sum of distances, anywhere, without constraints."""
         return self.candidates is None and self.objective.is_power_sum and not self.constrained
+
+    @property
+    def budget_limits_choice(self) -> bool:
+        """Whether some networks of a size may be affordable and others not."""
+        limited = self.costs.loan_rate is None and self.costs.budget < np.inf
+        return limited and self.candidates is not None and len(np.unique(self.candidates.plant_cost)) > 1
+
+    def uncapacitated(self) -> Problem:
+        return replace(
+            self,
+            existing=self.existing.unlimited(),
+            candidates=None if self.candidates is None else self.candidates.unlimited(),
+            rules=replace(self.rules, capacity=np.inf),
+        )
 
     def fixed_costs(self, places: Places) -> Floats:
         """The present value of building and running each place."""

@@ -1,14 +1,24 @@
-"""A set of facilities with its figures on the user's own rows."""
+"""A set of facilities with its figures on the user's own rows, and the verdict on one count."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from facloc.model.arrays import Floats, Ints
 from facloc.model.problem import Places
+from facloc.model.proofs import Infeasibility, LowerBound, Proof, Unaffordable
+from facloc.model.violations import OverBudget, Violation
+
+_SUMMING_ERROR = 1e-12  # The same sum in another order can differ by this share.
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """Who serves whom: an entry per site, or per share where demand is split, in the sites' order."""
+    """Who serves whom: an entry per site, or per share where demand is split, in the sites' order.
+
+    Where the distance is infinite there is no route, and the facility means nothing.
+    """
 
     site: Ints
     facility: Ints
@@ -18,40 +28,80 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Solution:
-    """Existing facilities come first. `broken` words each constraint that the facilities do not meet."""
+    """Existing facilities come first. Distances and loads leave out the demand that has no route."""
 
     facilities: Places
     objective_value: float
     minimised: float  # The objective value, or the total cost where candidates' own costs count.
     demand_distance: float
-    max_distance: float
+    max_distance: float  # Infinite if any site has no route.
     covered_demand: float
+    unrouted_demand: float
     loads: Floats
     site_counts: Ints
     near: Ints  # The nearest site to each facility.
-    broken: tuple[str, ...]
+    violations: tuple[Violation, ...]
     # None where every site goes to its nearest facility: a sweep could not hold millions of rows for each k.
     rationed: Assignment | None
+
+    @property
+    def feasible(self) -> bool:
+        return not self.violations
+
+    @property
+    def feasible_but_for_money(self) -> bool:
+        return all(isinstance(violation, OverBudget) for violation in self.violations)
+
+    @property
+    def breach(self) -> float:
+        return sum(violation.amount for violation in self.violations)
 
     def beats(self, other: "Solution | None") -> bool:
         return other is None or self.rank() < other.rank()
 
-    def rank(self) -> tuple[int, float, float]:
-        return len(self.broken), float(f"{self.minimised:.9e}"), self.demand_distance
+    def rank(self) -> tuple[float, ...]:
+        """Nearer to keeping the rules, then lower, then with shorter trips. Last digits decide nothing."""
+        breach, value = (float(f"{figure:.9e}") for figure in (self.breach, self.minimised))
+        return breach, value, self.unrouted_demand, self.demand_distance
+
+
+class Status(StrEnum):
+    FEASIBLE = "feasible"
+    INFEASIBLE = "infeasible"
+    NONE_FOUND = "none_found"
+    UNAFFORDABLE = "unaffordable"
+    BREAKS_RULES = "breaks_rules"  # Said of a given network, never of a count.
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The answer for one k: a solution, or the reason that there is none."""
+    """The answer for one k: the best network seen, which may break the rules, and what is proven of all of them."""
 
     solution: Solution | None = None
-    lower_bound: float | None = None
-    reason: str | None = None
+    proof: Proof | None = None
 
-    @classmethod
-    def infeasible(cls, proof: str) -> "Outcome":
-        return cls(reason=f"infeasible: {proof}")
+    @property
+    def status(self) -> Status:
+        if self.solution is not None and self.solution.feasible:
+            return Status.FEASIBLE
+        if isinstance(self.proof, Unaffordable):
+            return Status.UNAFFORDABLE
+        return Status.INFEASIBLE if isinstance(self.proof, Infeasibility) else Status.NONE_FOUND
 
-    @classmethod
-    def none_found(cls, nearest_miss: str) -> "Outcome":
-        return cls(reason=f"none found: {nearest_miss}")
+    @property
+    def lower_bound(self) -> float | None:
+        return self.proof.value if isinstance(self.proof, LowerBound) else None
+
+    def checked(self, also_seen: Iterable[Solution] = ()) -> "Outcome":
+        """The best solution seen, without a proof that it contradicts. Every outcome passes through here."""
+        seen = [*filter(None, [self.solution]), *also_seen]
+        best = min(seen, key=Solution.rank, default=None)
+        if best is None or not best.feasible:
+            return Outcome(best, self.proof)
+        bound, least = self.lower_bound, min(solution.minimised for solution in seen if solution.feasible)
+        holds = bound is not None and (bound <= least or is_same_sum(bound, least))
+        return Outcome(best, self.proof if holds else None)
+
+
+def is_same_sum(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=_SUMMING_ERROR)

@@ -76,6 +76,7 @@ def read_study(settings: Settings) -> Study:
         settings.max_distance or np.inf,
         settings.service_distance or np.inf,
         settings.service_share or 0.0,
+        routes_optional=settings.objective == "coverage",
     )
     costs = Costs(
         settings.plant_cost,

@@ -11,6 +11,8 @@ from facloc.errors import InputError, inert
 from facloc.study.result import OPTION_COLUMNS, Option, Result, assignment_frame
 
 _EXACT = (".parquet", ".json")  # No spreadsheet runs these, so they keep names as they are.
+# Pipelines cut columns by position, so keys added since schema 1 was released come last.
+_FIRST_COLUMNS = OPTION_COLUMNS.index("status")
 _FORMULA = r"^[=+@-]"
 _CONTROLS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0))]
 
@@ -33,9 +35,10 @@ def as_geojson(result: Result) -> str:
 def option_rows(result: Result) -> list[dict[str, Any]]:
     shared = {"objective": result.objective, "units": result.units}
     return [
-        {name: getattr(option, name) for name in OPTION_COLUMNS}
+        {name: getattr(option, name) for name in OPTION_COLUMNS[:_FIRST_COLUMNS]}
         | {"recommended": option is result.recommended}
         | shared
+        | {name: value for name, value in option.to_dict().items() if name in OPTION_COLUMNS[_FIRST_COLUMNS:]}
         for option in result.options
     ]
 

@@ -8,6 +8,7 @@ from facloc.render.page import Grid, Line, Page, aligned, grid_of, percent
 from facloc.render.result_page import columns_used
 from facloc.study.clustering import SILHOUETTE_ROWS, Clustering, ClusterOption
 from facloc.study.comparing import Comparison, Pair
+from facloc.study.result import STUDY_FIGURES
 from facloc.study.tracing import Trace
 
 _FIGURE_NAMES = {
@@ -18,6 +19,8 @@ _FIGURE_NAMES = {
     "service_share": "Service share",
     "plant_cost": "Plant cost",
     "total_cost": "Total cost",
+    "sites": "Sites",
+    "total_demand": "Total demand",
 }
 
 
@@ -39,15 +42,27 @@ def comparison_page(comparison: Comparison) -> Page:
         title += " (recommended)" if same[-1].pairing == "recommended" else ""
         grid = _pair_grid(title, base_name, pair)
         page += [grid] if grid.rows else []
+        page += _facility_changes(pair, base.units)
         for name, option in ((base_name, pair.base), (pair.name, pair.other)):
             page += [Line(f"{name}, k = {option.k}: {option.reason}.", "warning")] * (not option.feasible)
     return page
 
 
+def _facility_changes(pair: Pair, units: str | None) -> list[Line]:
+    changes = pair.facilities
+    moves = sorted(changes.moved, key=lambda move: -move.distance)
+    moved = [f"{move.id} by {rounded(move.distance, 3)} {units or ''}".strip() for move in moves]
+    kinds = (("opens", changes.opened), ("closes", changes.closed), ("moves", moved))
+    parts = [f"{verb} {listing(names)}" for verb, names in kinds if names]
+    if not parts:
+        return [Line("The facilities are the same.")] if pair.base.facilities and pair.other.facilities else []
+    return [Line(f"{pair.name} {'; '.join(parts)}.")]
+
+
 def _pair_grid(title: str, base_name: str, pair: Pair) -> Grid:
     rows = []
     for figure, found in pair.changes.items():
-        if (found.base or found.value) and (figure != "k" or found.absolute):
+        if (found.base or found.value) and (figure not in ("k", *STUDY_FIGURES) or found.absolute):
             if figure == "service_share":
                 cells = [
                     percent(found.base),

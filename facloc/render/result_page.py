@@ -69,9 +69,9 @@ def _grid(title: str, result: Result, options: Sequence[Option], columns: list[t
 
 
 def _proof(option: Option) -> str:
-    if option.gap is None or option.gap > _LOOSEST_SHOWN:
+    if option.gap is None or not 0 <= option.gap <= _LOOSEST_SHOWN:
         return ""
-    if option.gap <= 1e-12:
+    if option.gap == 0:
         return "optimal"
     # As a share of the bound and rounded up, since it is a guarantee.
     over = option.gap / (1 - option.gap)
@@ -80,10 +80,7 @@ def _proof(option: Option) -> str:
 
 
 def _status(option: Option) -> str:
-    if option.feasible:
-        return ""
-    word = str(option.reason).split(":")[0]
-    return word if word in ("infeasible", "none found", "unaffordable") else "breaks rules"
+    return "" if option.feasible else option.status.replace("_", " ")
 
 
 def options_grid(result: Result) -> Grid:
@@ -92,6 +89,7 @@ def options_grid(result: Result) -> Grid:
     priced = any(option.total_cost is not None for option in options)
     costs = [option.plant_cost for option in options]
     built = any(costs) and not priced
+    unrouted = [option.unrouted_demand for option in options]
     within = result.settings.get("service_distance")
     columns = [
         ("Average\ndistance", aligned([option.avg_distance for option in options])),
@@ -101,6 +99,7 @@ def options_grid(result: Result) -> Grid:
             f"Within\n{amount(within or 0)} {result.units or ''}".strip(),
             [percent(o.service_share) for o in options],
         ),
+        ("Demand with\nno route", aligned(unrouted, 3, trim=True) if any(unrouted) else []),
         ("Plant\ncost", aligned(costs, 3, trim=True) if built else []),
         (
             "Change",
@@ -143,7 +142,8 @@ def money_grids(result: Result) -> list[Grid]:
 
     def amounts(name: str) -> list[str]:
         figures = [getattr(option, name) for option in options]
-        return [f"{figure:,.{min(places, 6)}f}".removesuffix(".000") for figure in figures] if any(figures) else []
+        cells = ["" if cost is None else f"{cost:,.{min(places, 6)}f}".removesuffix(".000") for cost in figures]
+        return cells if any(figures) else []
 
     plans = any(option.excess is not None for option in options)
     paybacks = [

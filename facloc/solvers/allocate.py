@@ -156,7 +156,7 @@ def _shortest_reach(network: Network, work: Work) -> Assignment | None:
         lengths = np.geomspace(least, lengths.max(), 1000)
     lengths = np.unique(lengths)
     # Most ranges fail even for split sites, which is far quicker to find out.
-    lengths = lengths[bisect_left(lengths, True, key=lambda reach: _has_room(within(reach), work)) :]
+    lengths = lengths[bisect_left(lengths, True, key=lambda reach: may_have_room(within(reach), work)) :]
     best, step = None, 0
     while len(lengths) and (best is None or best.distance.max() > lengths[0] * (1 if exact else 1.002)):
         middle = min(step, len(lengths) - 1) if best is None else len(lengths) // 2
@@ -170,10 +170,10 @@ def _shortest_reach(network: Network, work: Work) -> Assignment | None:
     return (allocate(within(best.distance.max()), work) if exact else None) or best
 
 
-def _has_room(network: Network, work: Work) -> bool:
-    """Whether the sites fit if they may be split, with sites that have the same routes merged."""
+def may_have_room(network: Network, work: Work) -> bool:
+    """False proves that the sites do not fit even if split. Sites that have the same routes are merged."""
     work.add(3 * network.distance.size)
     pattern = np.random.default_rng(0).random(len(network)) @ network.allowed
     _, first, kind = np.unique(pattern, return_index=True, return_inverse=True)
     merged = replace(network.sites(first), demand=sums_by(kind, network.demand), uncovered_limit=np.inf)
-    return solve_exactly(replace(merged, rules=replace(network.rules, split=True)), None, work, 1).shares is not None
+    return solve_exactly(replace(merged, rules=replace(network.rules, split=True)), None, work, 1).bound < np.inf

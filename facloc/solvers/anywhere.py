@@ -7,19 +7,21 @@ import numpy as np
 
 from facloc.model.arrays import Floats, sums_by
 from facloc.model.problem import Places, Problem
+from facloc.model.proofs import LowerBound
 from facloc.model.solution import Outcome, Solution
 from facloc.solvers.allocate import EXACT_SITES
 from facloc.solvers.choose import choose
-from facloc.solvers.cloud import Cloud
+from facloc.solvers.cloud import Cloud, cost_of
 from facloc.solvers.cover import circle_points, crossings_suffice
 from facloc.solvers.effort import Work
 from facloc.solvers.finish import alternate, finish
-from facloc.solvers.free import place_freely
+from facloc.solvers.free import place_freely, refine
 from facloc.solvers.ground import Ground, farthest_first
 from facloc.solvers.moves import draw
 from facloc.solvers.network import network_of
 from facloc.solvers.nudge import Layout, Nudger
 from facloc.solvers.score import score
+from facloc.solvers.search import Population
 
 _CROSSING_SITES = 250  # Up to here every useful place for covering can be listed.
 _POOL = 400
@@ -41,14 +43,24 @@ def unconstrained(problem: Problem, ground: Ground, k: int, work: Work) -> Float
     return np.hstack([centres, ground.rows.points[:, np.append(spare, np.resize(heaviest, k))]])[:, :k]
 
 
+def best_with_starts(ground: Ground, found: Floats, starts: list[Floats], pinned: int, work: Work) -> Floats:
+    """The cheapest of the centres `found` and of each start brought to rest."""
+    rows = ground.levels.rows
+    rested = [
+        refine(ground.levels, Population(start[:, None], np.array([cost_of(rows, start)])), pinned, work)
+        for start in starts
+    ]
+    return min([found, *rested], key=lambda centres: cost_of(rows, centres))
+
+
 def place_anywhere(problem: Problem, ground: Ground, ideal: Floats, starts: list[Places], work: Work) -> Outcome:
     """The best solution found from the unconstrained `ideal`; it may break a constraint."""
     pinned, k, rules = len(problem.existing), ideal.shape[1], problem.rules
     first = problem.with_new(ideal[:, pinned:])
     if not problem.objective.uncovered:
-        plain = score(problem, ground, first.unlimited(), work)
+        plain = score(problem.uncapacitated(), ground, first.unlimited(), work)
         facilities = problem.restated(plain.facilities)
-        if not plain.broken and (plain.loads <= facilities.capacity).all():
+        if plain.feasible and (plain.loads <= facilities.capacity).all():
             return Outcome(replace(plain, facilities=facilities))
     sites = ground.stand_in(max(work.by_effort(512, 1024, 2048), 32 * k), rules.max_distance < np.inf)
     pool, pooled, bound = _from_pool(problem, ground, sites, [first, *starts], work)
@@ -63,8 +75,8 @@ def place_anywhere(problem: Problem, ground: Ground, ideal: Floats, starts: list
         solution = alternate(problem, ground, solution, work, 8 if small else work.by_effort(0, 1, 5))
         best = solution if solution.beats(best) else best
     assert best is not None
-    for facilities in [*starts, *pooled] if small or best.broken else []:
-        if work.spent > limit and not best.broken:
+    for facilities in [*starts, *pooled] if small or not best.feasible else []:
+        if work.spent > limit and best.feasible:
             break
         solution = alternate(problem, ground, score(problem, ground, facilities, work), work, 8 if small else 1)
         best = solution if solution.beats(best) else best
@@ -73,7 +85,7 @@ def place_anywhere(problem: Problem, ground: Ground, ideal: Floats, starts: list
 
 def _from_pool(
     problem: Problem, ground: Ground, sites: Cloud, known: list[Places], work: Work
-) -> tuple[Floats, list[Places], float | None]:
+) -> tuple[Floats, list[Places], LowerBound | None]:
     """A pool of likely places, the best choices from it, and a bound where it holds every useful place."""
     rules, pinned, k = problem.rules, len(problem.existing), len(known[0])
     radii = [rules.max_distance] if rules.max_distance < np.inf else []
@@ -95,7 +107,7 @@ def _from_pool(
     proves = complete and problem.objective.uncovered and not rules.service_share and not problem.capacitated
     proves = proves and all(crossings_suffice(problem.geometry, sites.points, radius) for radius in radii)
     choice = choose(network, k, work, starts, work.effort * 1e9 if proves else 0)
-    bound = choice.bound if proves and choice.bound != np.inf else None
+    bound = choice.proof if proves and isinstance(choice.proof, LowerBound) else None
     return pool, [places[chosen] for chosen in choice.finalists], bound
 
 
@@ -127,7 +139,7 @@ def _explore(nudger: Nudger, starts: list[Places], work: Work) -> list[Layout]:
 def shake_exactly(problem: Problem, ground: Ground, best: Solution, pool: Floats, work: Work) -> Solution:
     """With few sites, whole sites matter more than prices can tell: try random moves with exact steps."""
     pinned, limit, stalled = len(problem.existing), work.spent + work.effort * 1e9, 0
-    while work.spent < limit and stalled < work.by_effort(5, 25, 200) and (best.broken or best.minimised):
+    while work.spent < limit and stalled < work.by_effort(5, 25, 200) and (best.violations or best.minimised):
         points = problem.points(best.facilities)[:, pinned:].copy()
         moved = np.unique(work.rng.integers(points.shape[1], size=work.rng.integers(1, 4)))
         ends = pool[:, work.rng.integers(pool.shape[1], size=(2, len(moved)))]

@@ -1,21 +1,27 @@
 """Certified lower bounds on the user's own rows, for free placement and for very many candidates."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facloc.model.arrays import Floats, blocks, smallest, two_least
 from facloc.model.costs import Costs
+from facloc.model.objectives import DISTANCE, SLACK
 from facloc.model.problem import Places, Problem, Rules
+from facloc.model.proofs import Exhausted, Infeasibility, LowerBound, Proof
+from facloc.solvers.allocate import EXACT_SITES, may_have_room
 from facloc.solvers.ascent import Ascent
 from facloc.solvers.certify import certify
-from facloc.solvers.choose import choose
-from facloc.solvers.cloud import Cloud, nearest
+from facloc.solvers.choose import EXACT_ROUTES, choose
+from facloc.solvers.cloud import Cloud, cost_of, nearest
 from facloc.solvers.effort import Work
+from facloc.solvers.exact import solve_exactly
 from facloc.solvers.free import refine
 from facloc.solvers.ground import Ground
 from facloc.solvers.lagrange import ROUNDING, gains, relax
 from facloc.solvers.network import network_of
+from facloc.solvers.obstacles import capacity_obstacle
+from facloc.solvers.score import score_as_listed
 from facloc.solvers.search import Population
 
 _CLOSE_ENOUGH = 5e-5
@@ -29,22 +35,22 @@ def is_cheap_to_bound(ground: Ground, k: int, work: Work) -> bool:
 
 def bound_anywhere(
     problem: Problem, ground: Ground, centres: Floats, work: Work, prove: bool
-) -> tuple[Floats, float | None]:
+) -> tuple[Floats, LowerBound | None]:
     """A bound on every placement of as many centres, and the centres again, improved if the bound showed how."""
     rows, pinned, k = ground.levels.rows, len(problem.existing), centres.shape[1]
-    cost = _cost(rows, centres)
+    cost = cost_of(rows, centres)
     cells = ground.levels.about(max(4096 if k <= 25 else 2048, 32 * k))
     size = int(min(100 + 25 * k, _MOST_PAIRS / len(cells)))
     if cost == 0 or size < 3 * k:
-        return centres, 0.0 if cost == 0 else None
-    if _cost(cells, centres) == 0:
+        return centres, LowerBound(0.0) if cost == 0 else None
+    if cost_of(cells, centres) == 0:
         return centres, None
     ascent = Ascent(cells, centres, pinned, work)
     rounds = work.by_effort(16, 36, 120) if prove else 27
     prices, bound = _ascend(ascent, size, rounds, 3e-5, work)
     if bound < ascent.cost * (1 - 3e-4):
         rival = _from_rivals(problem, ground, ascent, work)
-        centres = rival if _cost(rows, rival) < cost else centres
+        centres = rival if cost_of(rows, rival) < cost else centres
     if cells is not rows:
         prices = _spread(rows, cells, prices, centres, pinned)
         known = max(
@@ -54,15 +60,11 @@ def bound_anywhere(
         tolerance = work.by_effort(10, 3, 1) * 3e-4 * cost / ascent.count
         most = certify(rows, prices, known, tolerance, work, 3e10 * min(work.effort, 4)).most
         bound = _safely(rows, prices, ascent.count, most)
-    return centres, max(bound, 0.0) * problem.geometry.scale**rows.power
+    return centres, LowerBound(max(bound, 0.0) * problem.geometry.scale**rows.power)
 
 
 def _unit_costs(cloud: Cloud, centres: Floats) -> Floats:
     return cloud.unit_cost(nearest(cloud, centres)[1])
-
-
-def _cost(cloud: Cloud, centres: Floats) -> float:
-    return float(_unit_costs(cloud, centres) @ cloud.weights)
 
 
 def _safely(cloud: Cloud, prices: Floats, count: int, most: float) -> float:
@@ -123,7 +125,7 @@ def _spread(rows: Cloud, cells: Cloud, prices: Floats, centres: Floats, pinned: 
     return np.minimum(spread, _unit_costs(rows, centres[:, :pinned])) if pinned else spread
 
 
-def bound_candidates(problem: Problem, ground: Ground, facilities: Places, work: Work) -> float | None:
+def bound_candidates(problem: Problem, ground: Ground, facilities: Places, work: Work) -> LowerBound | None:
     """For more routes than one matrix holds: prices are found on cells and checked on the rows."""
     candidates, pinned, rows = problem.candidates, len(problem.existing), ground.levels.rows
     assert candidates is not None
@@ -160,4 +162,65 @@ def bound_candidates(problem: Problem, ground: Ground, facilities: Places, work:
         work.add(1e7)
         worth -= gains(unit_costs(candidates, rows.subset(part)) * rows.weights[part], prices[part])
     bound = prices.sum() * (1 - ROUNDING * (count + 1)) + np.sort(worth)[:count].sum() + held[:pinned].sum()
-    return max(float(bound), 0.0) * (problem.costs.transport_factor if problem.minimises_total_cost else 1.0)
+    unit = problem.costs.transport_factor if problem.minimises_total_cost else 1.0
+    return LowerBound(max(float(bound), 0.0) * unit)
+
+
+def bound_given(problem: Problem, ground: Ground, facilities: Places, work: Work) -> Proof:
+    """For one given network, whose assignment alone is open. Without capacities the nearest is the best."""
+    nearest = score_as_listed(problem, ground, facilities.unlimited(), work)
+    if not nearest.feasible:
+        return Exhausted()
+    if (nearest.loads <= facilities.capacity * SLACK).all():
+        return LowerBound(nearest.minimised)
+    if obstacle := capacity_obstacle(problem, facilities.capacity, work):
+        return obstacle
+    network = replace(network_of(problem, facilities, ground.rows, len(facilities)), tiebreak=0)
+    if not network.allowed.all() and not may_have_room(network, work):
+        return Exhausted()
+    if network.distance.size > EXACT_ROUTES:
+        return LowerBound(nearest.minimised)
+    least = solve_exactly(network, None, work, nodes=200).bound
+    if least == np.inf:
+        return Exhausted()
+    if problem.objective.longest or problem.costs.loan(facilities.building):
+        return LowerBound(nearest.minimised)
+    unit = problem.costs.transport_factor if problem.minimises_total_cost else 1.0
+    return LowerBound(max(nearest.minimised, least * unit))
+
+
+def bound_beyond(problem: Problem, ground: Ground, radius: float, ruled_out: Infeasibility) -> LowerBound:
+    """The least longest distance that is possible, given a proof that a range of `radius` is not."""
+    if problem.candidates is None or len(ground.rows) > EXACT_SITES:
+        return LowerBound(radius)
+    distance = network_of(problem, problem.existing + problem.candidates, ground.rows).distance
+    longer = distance[(distance > radius * SLACK) & (distance < np.inf)]
+    return LowerBound(float(longer.min()) if len(longer) else radius)
+
+
+@dataclass(frozen=True)
+class AnyCount:
+    """A bound on the total cost of networks of every size, and the size that looks cheapest."""
+
+    proof: LowerBound | None = None
+    k: int | None = None
+    transport: float = 0.0  # The least that transport can cost.
+
+
+def bound_any_count(problem: Problem, ground: Ground, work: Work) -> AnyCount:
+    """From one integer model where that beats solving count by count, else from opening every candidate for free."""
+    candidates, costs = problem.candidates, problem.costs
+    if candidates is None or len(candidates) * len(problem.sites) > _MOST_PAIRS:
+        return AnyCount()
+    places = problem.existing + candidates
+    hard = problem.has_own_costs or problem.constrained
+    if not hard or problem.objective is not DISTANCE or len(candidates) * len(problem.sites) > EXACT_ROUTES:
+        distance = ground.nearest(problem, places)[1]
+        routed = distance < np.inf
+        return AnyCount(transport=costs.transport_factor * float(distance[routed] @ problem.sites.demand[routed]))
+    # A cheap loan makes building cost less than its price, but never less than if all of it were borrowed.
+    fixed = min(costs.loan_factor, 1) * places.plant_cost + costs.annuity * places.overhead
+    network = replace(network_of(problem, places, ground.rows), opening=fixed / costs.transport_factor)
+    plan = solve_exactly(network, None, work, nodes=2000)
+    proof = LowerBound(plan.bound * costs.transport_factor) if 0 < plan.bound < np.inf else None
+    return AnyCount(proof, None if plan.shares is None else len(plan.opened))

@@ -4,6 +4,7 @@ import numpy as np
 
 from facloc.model.arrays import Ints
 from facloc.model.problem import Places, Problem
+from facloc.model.proofs import LowerBound
 from facloc.model.solution import Outcome, Solution
 from facloc.solvers.anywhere import unconstrained
 from facloc.solvers.choose import choose
@@ -23,7 +24,7 @@ _THINNED = 1000
 def place_on_candidates(
     problem: Problem, ground: Ground, k: int, starts: list[Places], work: Work, prove: bool
 ) -> Outcome:
-    """The best solution found, which may break a constraint, and a bound that may be infinite."""
+    """The best solution found, which may break a constraint."""
     candidates, pinned = problem.candidates, len(problem.existing)
     assert candidates is not None
     routes = len(candidates) * len(ground.rows)
@@ -35,7 +36,7 @@ def place_on_candidates(
         choice = choose(network, k, work, indices, _proof_budget(network, work, prove))
         best = _best_of(problem, ground, [places[chosen] for chosen in choice.finalists], starts, work)
         unit = problem.costs.transport_factor if problem.minimises_total_cost else 1.0
-        return Outcome(best, None if choice.bound is None else choice.bound * unit)
+        return Outcome(best, choice.proof.rescaled(unit) if isinstance(choice.proof, LowerBound) else choice.proof)
     sites = ground.stand_in(max(work.by_effort(512, 1024, 4096), 24 * k), problem.rules.max_distance < np.inf)
     known.append(snapped(problem, unconstrained(problem, ground, k, work)[:, pinned:]))
     kept = np.union1d(np.concatenate(known), _thinned(problem, sites, k, work))
@@ -44,7 +45,7 @@ def place_on_candidates(
     chosen = choose(network_of(problem, places, sites), k, work, indices, 0).finalists[0]
     finalists = {tuple(sorted(option)): places[option] for option in (chosen, indices[-1])}
     best = min((finish(problem, ground, facilities, work) for facilities in finalists.values()), key=Solution.rank)
-    return Outcome(_best_of(problem, ground, [best.facilities], starts, work) if best.broken else best)
+    return Outcome(best if best.feasible else _best_of(problem, ground, [best.facilities], starts, work))
 
 
 def _proof_budget(network: Network, work: Work, prove: bool) -> float:
@@ -70,7 +71,7 @@ def _best_of(problem: Problem, ground: Ground, finalists: list[Places], spares: 
     """Score the finalists while that is cheap, and the spares too if none keeps the rules."""
     best, limit = None, work.spent + work.effort * 3e8
     for position, facilities in enumerate([*finalists, *spares]):
-        if best is not None and not best.broken and (work.spent > limit or position >= len(finalists)):
+        if best is not None and best.feasible and (work.spent > limit or position >= len(finalists)):
             break
         solution = score(problem, ground, facilities, work)
         best = solution if solution.beats(best) else best

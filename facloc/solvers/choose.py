@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facloc.model.arrays import Ints
+from facloc.model.proofs import Exhausted, LowerBound, Proof
 from facloc.solvers.allocate import EXACT_SITES
 from facloc.solvers.effort import Work
 from facloc.solvers.exact import Plan, solve_exactly
@@ -20,10 +21,15 @@ _EXACT_PACKING_ROUTES = 800  # The same for whole sites within capacities.
 
 @dataclass(frozen=True)
 class Choice:
-    """`finalists` are sets of places, most promising first. An infinite bound proves that none is feasible."""
+    """`finalists` are sets of places, most promising first. A bound is in the network's units."""
 
     finalists: list[Ints]
-    bound: float | None = None
+    proof: Proof | None = None
+
+
+def _proof(network: Network, bound: float) -> Proof:
+    """Only a forbidden route can cost as much as the ceiling."""
+    return Exhausted() if bound >= network.ceiling * 0.99 else LowerBound(bound)
 
 
 def choose(network: Network, k: int, work: Work, starts: Sequence[Ints], proof_budget: float) -> Choice:
@@ -32,7 +38,7 @@ def choose(network: Network, k: int, work: Work, starts: Sequence[Ints], proof_b
         only = np.arange(k)
         if not proof_budget:
             return Choice([only])
-        return Choice([only], Tree(replace(network, tiebreak=0), only, work, lambda chosen: chosen).cost)
+        return _proven(replace(network, tiebreak=0), k, work, [only], None, proof_budget)
     search = SwapSearch(network, k, work)
     plain = not (network.capacitated or network.serviced or network.budgeted)
     # Whole sites in tight capacities make a rugged landscape, which small problems can afford to roam.
@@ -49,7 +55,7 @@ def choose(network: Network, k: int, work: Work, starts: Sequence[Ints], proof_b
         tree = Tree(pure, best, work, lambda chosen: search.descend(chosen)[0])
         bound = tree.explore(proof_budget)
         finalists = [tree.best, search.descend(tree.best)[0]]
-        return Choice(finalists, np.inf if bound >= pure.ceiling * 0.99 else bound)
+        return Choice(finalists, _proof(pure, bound))
     plan = None
     if network.capacitated and len(network.demand) <= EXACT_SITES:
         plan = _best_plan(pure, [(np.array(chosen), found) for chosen, found in ranked], work)
@@ -76,19 +82,18 @@ def _proven(
             nodes=int(np.clip(proof_budget / (2e7 if packing else 2e6), 200, 50_000)),
             start=plan,
         )
-        # The solver's own tolerances are about a hundred times finer than this.
-        bound = exact.bound * (1 - 1e-7)
+        bound = exact.bound
         plan = exact if plan is None or exact.cost < plan.cost else plan
     if bound < np.inf and (plan is None or bound < plan.cost * (1 - 1e-6)):
         relaxed = replace(network, capacity=np.full(len(network), np.inf), uncovered_limit=np.inf)
         search = SwapSearch(replace(relaxed, building_range=(0, np.inf)), k, work)
         tree = Tree(relaxed, search.descend(finalists[0])[0], work, lambda chosen: chosen)
         bound = max(bound, tree.explore(min(proof_budget, 1e8)))
-    bound = np.inf if bound >= network.ceiling * 0.99 else bound
+    proof = _proof(network, bound)
     if plan is None or plan.shares is None:
-        return Choice(finalists[: work.by_effort(2, 4, 12)], bound)
+        return Choice(finalists[: work.by_effort(2, 4, 12)], proof)
     # A model that ran out of nodes may not have reached what the swaps found.
-    return Choice([plan.opened, finalists[0]] if bound < plan.cost * (1 - 1e-6) else [plan.opened], bound)
+    return Choice([plan.opened, finalists[0]] if bound < plan.cost * (1 - 1e-6) else [plan.opened], proof)
 
 
 def _best_plan(network: Network, ranked: list[tuple[Ints, Appraisal]], work: Work) -> Plan | None:

@@ -152,3 +152,7 @@ def nearest(cloud: Cloud, centres: Floats) -> tuple[Ints, Floats]:
         matrix = squared_chords(centres, cloud.points[:, rows])
         labels[rows], chords[rows] = matrix.argmin(axis=0), matrix.min(axis=0)
     return labels, chords
+
+
+def cost_of(cloud: Cloud, centres: Floats) -> float:
+    return float(cloud.total(nearest(cloud, centres)[1]))

@@ -29,7 +29,7 @@ def finish(problem: Problem, ground: Ground, facilities: Places, work: Work) -> 
         facilities = layout.facilities
         solution = score(problem, ground, facilities, work)
         best = solution if solution.beats(best) else best
-        if not solution.broken or layout.appraisal.breach or not (ranged or rules.service_share):
+        if solution.feasible or layout.appraisal.breach or not (ranged or rules.service_share):
             break
         if ranged and sites is not ground.rows:
             distance = ground.nearest(problem, facilities)[1]
@@ -47,7 +47,9 @@ def alternate(problem: Problem, ground: Ground, solution: Solution, work: Work, 
         # Stepping inside a limit costs a hair, and is worth it.
         if not replace(moved, minimised=moved.minimised * (1 - 1e-7)).beats(solution):
             break
-        resting = moved.broken == solution.broken and moved.demand_distance > solution.demand_distance * (1 - 1e-7)
+        resting = moved.breach >= solution.breach * 0.99 and moved.demand_distance > solution.demand_distance * (
+            1 - 1e-7
+        )
         resting &= moved.minimised >= solution.minimised * (1 - 1e-7)
         solution = moved
         if resting or work.spent > limit:

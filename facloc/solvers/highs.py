@@ -8,6 +8,11 @@ import numpy as np
 from facloc.model.arrays import Floats, Ints, Mask
 from facloc.solvers.effort import Work
 
+# Sizes of scaled costs. Between the least total and the largest cost, the tolerances of about 1e-7 do no harm.
+_LEAST_TOTAL, _USUAL_COST, _USUAL_TOTAL, _LARGEST_COST = 10.0, 100.0, 1e4, 1e8
+_MOST_RESCALINGS = 4
+_BOUND_ERROR = 2e-7  # The share of a bound that is given up to those tolerances.
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -43,17 +48,37 @@ class Program:
         self._highs.append(highs)
 
     def solve(self, work: Work, nodes: int, gap: float = 1e-9, start: Floats | None = None) -> Answer:
+        """The solver's tolerances are absolute, so an answer counts only if the costs were scaled to its size.
+
+        Costs far above that size, such as a huge number that stands for no route, are capped. That can
+        only lower the bound.
+        """
+        sizes = np.abs(self.costs[self.costs != 0])
+        middle = float(np.median(sizes)) if len(sizes) else 1.0
+        scale = 1.0 if 1 <= middle <= _USUAL_TOTAL else _scale_to(_USUAL_COST, middle)
+        bound = -np.inf
+        for _ in range(_MOST_RESCALINGS):
+            scaled = np.minimum(self.costs * scale, _LARGEST_COST)
+            answer = self._run(scaled, work, nodes, gap, start)
+            if answer.bound >= _LEAST_TOTAL / 2:
+                bound = max(bound, answer.bound * (1 - _BOUND_ERROR) / scale)
+            if answer.values is None:
+                break
+            start, total = answer.values, float(np.abs(self.costs) @ answer.values)
+            used_a_capped_cost = (answer.values[scaled == _LARGEST_COST] > 0).any()
+            if total <= 0 or (total * scale >= _LEAST_TOTAL and not used_a_capped_cost):
+                break
+            scale = _scale_to(_USUAL_TOTAL, total)
+        return Answer(answer.values, float(bound))
+
+    def _run(self, costs: Floats, work: Work, nodes: int, gap: float, start: Floats | None) -> Answer:
         import highspy
 
-        # The solver's tolerances are absolute, so costs are brought to a usual size without rounding them.
-        typical = np.abs(self.costs[self.costs != 0])
-        middle = float(np.median(typical)) if len(typical) else 1.0
-        scale = 1.0 if 1 <= middle <= 1e4 else 2.0 ** round(np.log2(100 / middle))
         solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         options = {"output_flag": False, "threads": 1, "mip_max_nodes": nodes, "mip_rel_gap": gap}
         for name, value in (options | {"mip_feasibility_tolerance": 1e-8}).items():
             solver.setOptionValue(name, value)
-        self._load(solver, scale)
+        self._load(solver, costs)
         if start is not None:
             solver.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
         solver.cbMipInterrupt.subscribe(lambda _: work.pulse())
@@ -69,16 +94,21 @@ class Program:
             bound = info.mip_dual_bound if info.mip_dual_bound < np.inf else -np.inf
         else:
             bound = info.objective_function_value if status == highspy.HighsModelStatus.kOptimal else -np.inf
-        return Answer(None if values is None else np.where(self.whole, values.round(), values), bound / scale)
+        return Answer(None if values is None else np.where(self.whole, values.round(), values), bound)
 
-    def _load(self, solver: Any, scale: float) -> None:
+    def _load(self, solver: Any, costs: Floats) -> None:
         count = len(self.costs)
         everyone = np.arange(count, dtype=np.int32)
         solver.addVars(count, np.zeros(count), np.ones(count))
-        solver.changeColsCost(count, everyone, self.costs * scale)
+        solver.changeColsCost(count, everyone, costs)
         solver.changeColsIntegrality(count, everyone, self.whole.astype(np.uint8))
         rows, columns, values = (np.concatenate(part) for part in zip(*self._entries, strict=True))
         lows, highs = np.concatenate(self._lows), np.concatenate(self._highs)
         order = np.argsort(rows, kind="stable")
         starts = np.searchsorted(rows[order], np.arange(len(lows))).astype(np.int32)
         solver.addRows(len(lows), lows, highs, len(order), starts, columns[order].astype(np.int32), values[order])
+
+
+def _scale_to(wanted: float, size: float) -> float:
+    """A power of two, which rounds nothing."""
+    return float(2.0 ** round(np.log2(wanted / size)))

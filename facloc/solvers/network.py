@@ -11,6 +11,9 @@ from facloc.model.objectives import SLACK, Objective
 from facloc.model.problem import Places, Problem, Rules
 from facloc.solvers.cloud import Cloud
 
+# In service distances. Without a limit, one huge distance would outweigh the coverage itself.
+_FARTHEST_TIEBREAK = 50
+
 
 @dataclass(frozen=True)
 class Network:
@@ -59,7 +62,7 @@ class Network:
 
     @cached_property
     def allowed(self) -> Mask:
-        return self.distance <= min(self.rules.max_distance * SLACK, np.finfo(float).max)
+        return self.distance <= self.rules.longest_allowed
 
     @cached_property
     def uncovered(self) -> Mask:
@@ -71,10 +74,10 @@ class Network:
         distance = self.distance
         if distance.max() == np.inf:
             distance = np.minimum(distance, 2 * distance.max(where=np.isfinite(distance), initial=1.0))
-        cost = self.objective.unit_cost(distance, self.rules.service_distance)
         if self.objective.uncovered:
-            return cost + distance * (self.tiebreak / self.rules.service_distance)
-        return cost
+            reach = self.rules.service_distance
+            return self.uncovered + np.minimum(distance, _FARTHEST_TIEBREAK * reach) * (self.tiebreak / reach)
+        return self.objective.unit_cost(distance)
 
     @cached_property
     def cost(self) -> Floats:
@@ -91,7 +94,9 @@ class Network:
 
     def overshoot(self, distance: Floats) -> Floats:
         """0 within range, else from 0.01 to 1.01 as the distance grows."""
-        reach = min(self.rules.max_distance * SLACK, 1e300)
+        reach = self.rules.longest_allowed
+        if reach == np.inf:
+            return np.zeros(distance.shape)
         return np.where(distance > reach, 1.01 - reach / np.maximum(distance, max(reach, 1e-300)), 0)
 
     def breach(self, uncovered: Floats | float, capacity: Floats | float, building: Floats | float) -> Floats:

@@ -2,16 +2,28 @@
 
 import numpy as np
 
-from facloc.errors import amount, counted, listing
 from facloc.model.arrays import Floats, smallest
 from facloc.model.objectives import DISTANCE, SLACK
 from facloc.model.problem import Problem, Rules
+from facloc.model.proofs import (
+    CapacityShortfall,
+    Infeasibility,
+    LowerBound,
+    NoPacking,
+    OversizeSites,
+    Proof,
+    RemoteShare,
+    RemoteSites,
+    ShareOutOfReach,
+    Unaffordable,
+)
+from facloc.model.violations import NAMED
 from facloc.solvers.allocate import EXACT_SITES
 from facloc.solvers.effort import Work
 from facloc.solvers.exact import solve_exactly
 from facloc.solvers.ground import Ground
 from facloc.solvers.network import Network
-from facloc.solvers.score import out_of_range
+from facloc.solvers.score import out_of_reach
 
 
 def largest_capacities(problem: Problem, k: int) -> Floats:
@@ -28,45 +40,40 @@ def least_building(problem: Problem, k: int) -> float:
     return float(np.sort(problem.candidates.plant_cost)[:count].sum())
 
 
-def standing_obstacle(problem: Problem, ground: Ground) -> str | None:
+def standing_obstacle(problem: Problem, ground: Ground) -> Infeasibility | None:
     """A reason that holds for every k."""
     sites, rules, candidates = problem.sites, problem.rules, problem.candidates
     largest = float(largest_capacities(problem, len(problem.existing) + 1).max())
     oversize = np.flatnonzero(sites.demand > largest * SLACK)
     if len(oversize) and not rules.split:
-        biggest = oversize[smallest(-sites.demand[oversize], 5)]
-        named = listing([f"{sites.name(row)} ({amount(sites.demand[row])})" for row in biggest], len(oversize))
-        return f"capacity {amount(largest)} is less than the demand of {named}; raise it or allow split"
+        biggest = oversize[smallest(-sites.demand[oversize], NAMED)]
+        return OversizeSites(largest, len(oversize), tuple(biggest.tolist()))
     limited = rules.max_distance < np.inf or rules.service_share or problem.on_matrix
     if candidates is None or not limited or len(candidates) * len(sites) > 5e9:
         return None
     distance = ground.nearest(problem, problem.existing + candidates)[1]
-    if distance.max() > min(rules.max_distance * SLACK, 1e300):
-        return out_of_range(problem, np.arange(len(sites)), distance, "candidate")
-    share = sites.demand @ (distance <= rules.service_distance * SLACK) / sites.total_demand
-    if share < rules.service_share - (SLACK - 1):
-        return share_out_of_reach(problem, "with every candidate open", float(share))
-    return None
+    if distance.max() > rules.longest_allowed:
+        return RemoteSites(out_of_reach(rules, np.arange(len(sites)), distance))
+    share = float(sites.demand @ (distance <= rules.service_distance * SLACK)) / sites.total_demand
+    return None if rules.share_is_met(share) else RemoteShare(share)
 
 
-def share_out_of_reach(problem: Problem, condition: str, most: float) -> str:
-    rules = problem.rules
-    return (
-        f"{condition}, at most {np.ceil(most * 1e4 - 1e-6) / 1e4:.2%} of demand is within "
-        f"{problem.length(rules.service_distance)}, short of service_share {amount(rules.service_share * 100)}%"
-    )
+def budget_obstacle(problem: Problem, k: int) -> Infeasibility | None:
+    return None if problem.costs.affordable(least_building(problem, k)) else Unaffordable()
 
 
-def capacity_obstacle(problem: Problem, k: int, work: Work) -> str | None:
-    capacities, demand, total = (
-        largest_capacities(problem, k),
-        problem.sites.demand,
-        problem.sites.total_demand,
-    )
-    alike = (capacities == capacities[0]).all()
-    supply = f"{k} x {amount(capacities[0])} capacity" if alike else f"capacity {amount(capacities.sum())} at most"
+def share_obstacle(problem: Problem, least_uncovered: Proof | None) -> Infeasibility | None:
+    """What a proof about coverage alone says of the service share."""
+    if not isinstance(least_uncovered, LowerBound):
+        return None
+    most = 1 - least_uncovered.value / problem.sites.total_demand
+    return None if problem.rules.share_is_met(most) else ShareOutOfReach(most)
+
+
+def capacity_obstacle(problem: Problem, capacities: Floats, work: Work) -> Infeasibility | None:
+    k, demand, total = len(capacities), problem.sites.demand, problem.sites.total_demand
     if capacities.sum() * SLACK < total:
-        return f"{supply} is less than demand {amount(total)}"
+        return CapacityShortfall(tuple(capacities.tolist()))
     # Filling one facility after another wastes less than the largest site at each.
     if problem.rules.split or np.maximum(capacities - demand.max(), 0).sum() >= total:
         return None
@@ -88,8 +95,7 @@ def capacity_obstacle(problem: Problem, k: int, work: Work) -> str | None:
     )
     if solve_exactly(bins, None, work, work.by_effort(100, 2000, 20_000)).bound < np.inf:
         return None
-    sizes = listing([amount(size) for size in largest[:5]], len(largest))
-    return f"{counted(len(largest), 'whole site')} ({sizes}) cannot be packed into {supply}; raise it or allow split"
+    return NoPacking(tuple(capacities.tolist()), tuple(largest.tolist()))
 
 
 def _packs_greedily(sizes: Floats, capacities: Floats) -> bool:

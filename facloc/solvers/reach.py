@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facloc.model.arrays import Floats, Ints, Mask, blocks, smallest
-from facloc.model.objectives import SLACK
-from facloc.model.problem import Places, Problem
+from facloc.model.objectives import ANY_ROUTE, SLACK
+from facloc.model.problem import Places, Problem, Rules
+from facloc.model.proofs import LowerBound, NoCover
 from facloc.solvers.cover import circle_points, cover, crossings_suffice, undominated
 from facloc.solvers.effort import Work
 from facloc.solvers.enclose import farthest_in_groups, tighten
@@ -30,6 +31,14 @@ class Reach:
     bound: float
     ruled_out: float  # The largest range shown to be impossible.
 
+    @property
+    def proof(self) -> LowerBound | None:
+        return LowerBound(self.bound) if self.bound or not self.longest else None
+
+    def rules_out(self, rules: Rules) -> NoCover | None:
+        shown = self.bound > rules.longest_allowed or self.ruled_out >= min(rules.max_distance, ANY_ROUTE)
+        return NoCover() if shown else None
+
 
 def least_reach(problem: Problem, ground: Ground, k: int, work: Work, budget: float, goal: float | None) -> Reach:
     """With a `goal`, stop as soon as it is met or shown to be out of reach."""
@@ -40,11 +49,11 @@ def least_reach(problem: Problem, ground: Ground, k: int, work: Work, budget: fl
         return Reach(trials.best, trials.longest, trials.bound, trials.ruled_out)
     given_up, halve = 0.0, True
     while work.spent < trials.limit and max(trials.bound, given_up) < trials.longest * (1 - 3e-7):
-        low, high = max(trials.bound, given_up), min(trials.longest, 1e300)
+        low, high = max(trials.bound, given_up), min(trials.longest, ANY_ROUTE)
         # A tight placement is often the best already, so every other trial is just below it.
         radius = (low + high) / 2 if halve and low < high * 0.999 else high * (1 - 1e-7)
-        if not trials.attempt(1e300 if high == 1e300 else radius):
-            given_up = np.inf if high == 1e300 else radius
+        if not trials.attempt(ANY_ROUTE if high == ANY_ROUTE else radius):
+            given_up = np.inf if high == ANY_ROUTE else radius
         halve = not halve
     return Reach(trials.best, trials.longest, trials.bound, trials.ruled_out)
 

@@ -8,12 +8,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from facloc.errors import amount, counted, inert, listing
 from facloc.model.arrays import Floats, Ints, blocks, smallest, sums_by
 from facloc.model.geometry import squared_chords
 from facloc.model.objectives import SLACK
-from facloc.model.problem import Places, Problem
+from facloc.model.problem import Places, Problem, Rules
 from facloc.model.solution import Assignment, Solution
+from facloc.model.violations import (
+    NAMED,
+    NoRoute,
+    OffCandidates,
+    OutOfRange,
+    OverBudget,
+    OverCapacity,
+    ServiceShortfall,
+    Violation,
+)
 from facloc.solvers.allocate import allocate
 from facloc.solvers.effort import Work
 from facloc.solvers.ground import Ground
@@ -39,38 +48,49 @@ def score_as_listed(
     """Unless `thorough`, capacities are passed over where the facilities are too far away in any case."""
     work.add(len(problem.sites) * (15 + len(facilities)))
     plain = ground.to_nearest(problem, facilities)
-    served, loads = plain, sums_by(plain.facility, plain.demand, len(facilities))
-    rules, limits = problem.rules, facilities.capacity
-    if (loads > limits * SLACK).any():
+    served, limits = plain, facilities.capacity
+    if problem.capacitated and (_loads(plain, facilities) > limits * SLACK).any():
         reachable = not any(_too_far(problem, plain))
         if reachable or thorough:
             served = _within_capacity(problem, ground, facilities, work, reachable) or plain
-            loads = sums_by(served.facility, served.demand, len(facilities))
         else:
             limits = np.full(len(facilities), np.inf)
     longest = float(served.distance.max())
-    value = demand_distance = np.inf
-    if longest < np.inf:
-        value = problem.objective.value(served.distance, served.demand, rules.service_distance)
-        demand_distance = float(served.distance @ served.demand)
-    building, overhead = float(facilities.plant_cost.sum()), float(facilities.overhead.sum())
+    routed = served if longest < np.inf else _with_a_route(served)
+    loads, demand_distance = _loads(routed, facilities), float(routed.distance @ routed.demand)
+    building, overhead = facilities.building, float(facilities.overhead.sum())
+    value = minimised = np.inf
+    if longest < np.inf or problem.objective.uncovered:
+        value = problem.objective.value(served.distance, served.demand, problem.rules.service_distance)
+        minimised = problem.costs.total(building, overhead, demand_distance) if problem.minimises_total_cost else value
     return Solution(
         facilities=facilities,
         objective_value=value,
-        minimised=problem.costs.total(building, overhead, demand_distance) if problem.minimises_total_cost else value,
+        minimised=minimised,
         demand_distance=demand_distance,
         max_distance=longest,
         covered_demand=_covered(problem, served),
+        unrouted_demand=0.0 if routed is served else float(served.demand[served.distance == np.inf].sum()),
         loads=loads,
-        site_counts=np.bincount(served.facility, minlength=len(facilities)),
+        site_counts=np.bincount(routed.facility, minlength=len(facilities)),
         near=_nearest_sites(problem, ground, facilities, plain),
-        broken=(
-            *_overloaded(facilities, loads, limits),
+        violations=(
+            *_overloaded(problem, loads, limits),
             *_too_far(problem, served),
             *_unaffordable(problem, building),
+            *_off_candidates(problem, facilities),
         ),
         rationed=None if served is plain else served,
     )
+
+
+def _loads(served: Assignment, facilities: Places) -> Floats:
+    return sums_by(served.facility, served.demand, len(facilities))
+
+
+def _with_a_route(served: Assignment) -> Assignment:
+    kept = served.distance < np.inf
+    return Assignment(served.site[kept], served.facility[kept], served.distance[kept], served.demand[kept])
 
 
 def _within_capacity(
@@ -104,50 +124,40 @@ def _nearest_sites(problem: Problem, ground: Ground, facilities: Places, plain: 
     return rows[np.concatenate(parts)]
 
 
-def _overloaded(facilities: Places, loads: Floats, limits: Floats) -> Iterator[str]:
+def _overloaded(problem: Problem, loads: Floats, limits: Floats) -> Iterator[Violation]:
     over = np.flatnonzero(loads > limits * SLACK)
     if len(over):
-        names = [inert(name) or "a new facility" for name in facilities.ids[over[:5]]]
-        named = [
-            f"{name} would serve {amount(loads[j])} (limit {amount(limits[j])})"
-            for name, j in zip(names, over, strict=False)
-        ]
-        yield f"over capacity: {listing(named, len(over))}"
+        excess = float((loads - limits)[over].sum()) / problem.sites.total_demand
+        yield OverCapacity(excess, len(over), tuple(over[:NAMED].tolist()))
 
 
-def _too_far(problem: Problem, served: Assignment) -> Iterator[str]:
+def _too_far(problem: Problem, served: Assignment) -> Iterator[Violation]:
     rules = problem.rules
-    if (rules.max_distance < np.inf or problem.on_matrix) and served.distance.max() > min(
-        rules.max_distance * SLACK, 1e300
-    ):
-        yield out_of_range(problem, served.site, served.distance, "facility")
-    if rules.service_share and (
-        share := _covered(problem, served) / problem.sites.total_demand
-    ) < rules.service_share - (SLACK - 1):
-        yield (
-            f"{np.floor(share * 1e4) / 1e4:.2%} of demand is within {problem.length(rules.service_distance)}, "
-            f"short of service_share {amount(rules.service_share * 100)}%"
-        )
+    if (rules.max_distance < np.inf or problem.on_matrix) and served.distance.max() > rules.longest_allowed:
+        yield out_of_reach(rules, served.site, served.distance)
+    if rules.service_share:
+        share = _covered(problem, served) / problem.sites.total_demand
+        if not rules.share_is_met(share):
+            yield ServiceShortfall(rules.service_share - share, share)
 
 
-def _unaffordable(problem: Problem, building: float) -> Iterator[str]:
+def _unaffordable(problem: Problem, building: float) -> Iterator[Violation]:
     if not problem.costs.affordable(building):
-        yield (
-            f"unaffordable: building costs {amount(building)} and the budget is "
-            f"{amount(problem.costs.budget)}; set loan_rate to borrow the rest"
-        )
+        yield OverBudget(1 - problem.costs.budget / building, building)
 
 
-def out_of_range(problem: Problem, sites: Ints, distance: Floats, noun: str) -> str:
-    """Words for the sites that have no route, or else for those beyond the range."""
+def _off_candidates(problem: Problem, facilities: Places) -> Iterator[Violation]:
+    strays = np.flatnonzero(facilities.rows < 0)[len(problem.existing) :]
+    if problem.candidates is not None and len(strays):
+        yield OffCandidates(len(strays) / len(facilities), len(strays), tuple(strays[:NAMED].tolist()))
+
+
+def out_of_reach(rules: Rules, sites: Ints, distance: Floats) -> NoRoute | OutOfRange:
+    """The sites that have no route, or else those beyond the range."""
     stranded = np.flatnonzero(distance == np.inf)
     if len(stranded):
-        names = [problem.sites.name(sites[row]) for row in stranded[:5]]
-        return f"no route to any {noun} from {listing(names, len(stranded))}"
-    count = int((distance > problem.rules.max_distance * SLACK).sum())
-    farthest = smallest(-distance, min(count, 5))
-    named = [f"{problem.sites.name(sites[row])} at {problem.length(distance[row])}" for row in farthest]
-    return (
-        f"{counted(count, 'site is', 'sites are')} beyond max_distance "
-        f"{problem.length(problem.rules.max_distance)} from any {noun}: {listing(named, count)}"
-    )
+        return NoRoute(len(stranded), len(stranded), tuple(sites[stranded[:NAMED]].tolist()))
+    count = int((distance > rules.longest_allowed).sum())
+    farthest = smallest(-distance, min(count, NAMED))
+    overshoot = 1 - rules.max_distance / float(distance.max())
+    return OutOfRange(overshoot, count, tuple(sites[farthest].tolist()), tuple(distance[farthest].tolist()))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from facloc.read.files import label_of, read_bytes
 from facloc.read.scenario import read_scenario
 from facloc.read.study import gather_settings, input_paths
 from facloc.settings import keywords
+from facloc.study.differences import FacilityChanges, facility_changes, unlike_terms
 from facloc.study.options import change
-from facloc.study.result import SCHEMA, Option, Result
+from facloc.study.result import SCHEMA, STUDY_FIGURES, Option, Result
 from facloc.study.runner import Progress
 from facloc.study.saved import parse_saved
 from facloc.study.solving import solve_settings
@@ -26,6 +27,7 @@ _COMPARED = (
     "service_share",
     "plant_cost",
     "total_cost",
+    *STUDY_FIGURES,
 )
 
 
@@ -45,11 +47,21 @@ class Pair:
     pairing: str
     base: Option
     other: Option
-    same_objective: bool
+    base_result: Result = field(repr=False)
+    other_result: Result = field(repr=False)
+
+    @property
+    def unlike(self) -> dict[str, str]:
+        """The figures that cannot be compared, each with the setting that differs."""
+        return unlike_terms(self.base_result, self.other_result)
+
+    @property
+    def facilities(self) -> FacilityChanges:
+        return facility_changes(self.base_result, self.base, self.other_result, self.other)
 
     def change(self, figure: str) -> Change:
-        old, new = getattr(self.base, figure), getattr(self.other, figure)
-        if old is None or new is None or (not self.same_objective and figure in ("objective_value", "lower_bound")):
+        old, new = self.base_result.figure(self.base, figure), self.other_result.figure(self.other, figure)
+        if old is None or new is None or figure in self.unlike:
             return Change(old, new, None, None)
         return Change(old, new, new - old, change(old, new))
 
@@ -66,6 +78,7 @@ class Pair:
             "base_feasible": self.base.feasible,
             "feasible": self.other.feasible,
             "reason": self.other.reason,
+            "facilities": {kind: list(items) for kind, items in asdict(self.facilities).items()},
             "changes": {figure: vars(found).copy() for figure, found in self.changes.items()},
         }
 
@@ -120,11 +133,14 @@ def compare(base: Source, *others: Source, progress: Progress | None = None, **s
     for name, result in rest:
         _check_alike(base_name, first, name, result)
         pairs += _pairs(base_name, first, name, result)
-        if result.objective != first.objective:
-            notes.append(
-                f"{name} minimises {result.objective} and {base_name} {first.objective}; the values are unlike."
-            )
+        notes += _unlike_notes(base_name, first, name, result)
     return Comparison(results, tuple(pairs), tuple(notes), tuple(inputs))
+
+
+def _unlike_notes(base_name: str, base: Result, name: str, other: Result) -> list[str]:
+    unlike = unlike_terms(base, other)
+    shown = [figure for figure in _COMPARED if figure in unlike and any(other.figure(o, figure) for o in other.asked)]
+    return [f"{name} and {base_name} differ in {unlike[figure]}, so {figure} is not compared." for figure in shown]
 
 
 def _opened(source: Source, settings: dict[str, Any]) -> tuple[Path | None, Any]:
@@ -169,4 +185,4 @@ def _pairs(base_name: str, base: Result, name: str, other: Result) -> list[Pair]
         raise InputError(
             f"{name} and {base_name} have no k in common, and no recommendations; solve both for the same k."
         )
-    return [Pair(name, pairing, old, new, base.objective == other.objective) for pairing, old, new in matched]
+    return [Pair(name, pairing, old, new, base, other) for pairing, old, new in matched]

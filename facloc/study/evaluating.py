@@ -1,5 +1,6 @@
 """`evaluate`: hand-made plans beside the best plan of the same size."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from facloc import values
-from facloc.errors import InputError, inert, listing
+from facloc.errors import InputError
 from facloc.model.arrays import Mask
 from facloc.model.problem import Places, Problem
-from facloc.model.solution import Outcome
+from facloc.model.solution import Outcome, Solution
+from facloc.model.violations import OffCandidates
 from facloc.read.study import Study, gather_settings, read_study
 from facloc.settings import Origin, Settings
-from facloc.solvers.effort import Work
-from facloc.solvers.score import score_as_listed
 from facloc.study.limits import largest_count
-from facloc.study.options import change, option_of, result_of, with_changes
+from facloc.study.options import change, option_of, option_of_given, result_of, with_bound, with_changes
 from facloc.study.result import Option, Result
 from facloc.study.runner import Progress
-from facloc.study.solving import Solver
+from facloc.study.solver import Solver
+from facloc.words.reasons import never_routed
 
 
 def evaluate(
@@ -49,29 +50,34 @@ def evaluate_settings(settings: Settings, plans: Any, progress: Progress | None 
         raise settings.error("k", "no plan has that many facilities; remove it, or ask for a k that the file holds.")
     most = largest_count(problem, solver.ground, max(len(places) for _, places in read))[0]
     sizes = sorted({len(places) for _, places in read if len(places) <= most})
-    best = dict(zip(sizes, solver.options(sizes), strict=True))
-
-    def job(index: int, work: Work) -> Option:
-        name, places = read[index]
-        solution = score_as_listed(problem, solver.ground, places, work)
-        new = places[len(problem.existing) :]
-        if problem.candidates is not None and (new.rows < 0).any():
-            strays = listing([inert(name) for name in new.ids[new.rows < 0]])
-            solution = replace(solution, broken=(*solution.broken, f"not on a candidate: {strays}"))
-        rival = best.get(len(places))
-        bound = rival.lower_bound if rival and not solution.broken else None
-        option = replace(option_of(problem, len(places), Outcome(solution, bound)), name=name)
-        if rival is None or rival.solution is None or not rival.feasible or option.objective_value is None:
-            return option
-        # A feasible plan that beats the search is itself the best known.
-        least = min(rival.solution.minimised, solution.minimised if option.feasible else np.inf)
-        return replace(option, excess=change(least, solution.minimised))
-
-    options = with_changes(solver.runner.map(job, range(len(read)), heavy=problem.capacitated), problem.costs)
-    references = [
-        replace(best[k], name=f"best {k}", reference=True, excess=0.0 if best[k].feasible else None) for k in sizes
+    judged = solver.judged([places for _, places in read])
+    by_size = {k: [o.solution for o in judged if o.solution and len(o.solution.facilities) == k] for k in sizes}
+    starts = {k: [plan.facilities for plan in plans if _is_a_start(plan)] for k, plans in by_size.items()}
+    searched = dict(zip(sizes, solver.outcomes(problem, sizes, starts), strict=True))
+    best = {k: searched[k].checked(plan for plan in by_size[k] if plan.feasible) for k in sizes}
+    options = [
+        _against_the_best(option_of_given(problem, name, outcome), best.get(len(places)))
+        for (name, places), outcome in zip(read, judged, strict=True)
     ]
-    return result_of(study, solver.ground, [*options, *references])
+    references = [replace(option_of(problem, k, best[k]), name=f"best {k}", reference=True) for k in sizes]
+    references = [replace(option, excess=0.0 if option.feasible else None) for option in references]
+    shown = [*with_changes(options, problem.costs), *references]
+    return result_of(study, solver.ground, shown, never_routed(problem))
+
+
+def _is_a_start(plan: Solution) -> bool:
+    return not any(isinstance(violation, OffCandidates) for violation in plan.violations)
+
+
+def _against_the_best(plan: Option, best: Outcome | None) -> Option:
+    if best is None or best.solution is None or not best.solution.feasible:
+        return plan
+    if plan.solution is None or plan.objective_value is None:
+        return plan
+    least, value = best.solution.minimised, plan.solution.minimised
+    # Networks are ranked to nine digits, so a plan that ties with the best may differ in the tenth.
+    plan = replace(plan, excess=0.0 if math.isclose(least, value, rel_tol=2e-9) else change(least, value))
+    return with_bound(plan, best.lower_bound if plan.feasible else None)
 
 
 def _named(plans: Any) -> list[tuple[str, Any]]:

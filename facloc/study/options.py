@@ -9,10 +9,11 @@ import numpy as np
 
 from facloc.model.costs import Costs
 from facloc.model.problem import Problem
-from facloc.model.solution import Outcome, Solution
+from facloc.model.solution import Outcome, Solution, Status, is_same_sum
 from facloc.read.study import Study
 from facloc.solvers.ground import Ground
 from facloc.study.result import Facility, Option, Result
+from facloc.words.reasons import broken_rules, why_not
 
 
 def result_of(study: Study, ground: Ground, options: Iterable[Option], notes: Iterable[str] = ()) -> Result:
@@ -34,43 +35,63 @@ def result_of(study: Study, ground: Ground, options: Iterable[Option], notes: It
 
 
 def option_of(problem: Problem, k: int, outcome: Outcome) -> Option:
-    solution, costs, total = outcome.solution, problem.costs, problem.sites.total_demand
-    if solution is None:
-        return Option(k, False, outcome.reason)
-    building = float(solution.facilities.plant_cost.sum())
-    reason = outcome.reason or ("; ".join(solution.broken) or None)
-    option = Option(
-        k,
-        reason is None,
-        reason,
+    """The answer for a count. A network is shown only if money is all that it lacks."""
+    status = outcome.status
+    option = Option(k, status is Status.FEASIBLE, why_not(problem, k, outcome), status=status)
+    if outcome.solution is None or status not in (Status.FEASIBLE, Status.UNAFFORDABLE):
+        return option
+    return with_bound(with_figures(problem, option, outcome.solution), outcome.lower_bound)
+
+
+def option_of_given(problem: Problem, name: str, outcome: Outcome) -> Option:
+    """A network that the user gave, with its figures even if it breaks the rules."""
+    solution, status = outcome.solution, outcome.status
+    assert solution is not None
+    k = len(solution.facilities)
+    reason = why_not(problem, k, outcome) if status is Status.NONE_FOUND else broken_rules(problem, solution)
+    if status is Status.INFEASIBLE:
+        status = Status.UNAFFORDABLE if solution.feasible_but_for_money else Status.BREAKS_RULES
+    return with_figures(problem, Option(k, solution.feasible, reason, name=name, status=status), solution)
+
+
+def with_figures(problem: Problem, option: Option, solution: Solution) -> Option:
+    """Distances and their cost are unknown, and so left out, if any site has no route."""
+    costs, total, building = problem.costs, problem.sites.total_demand, solution.facilities.building
+    routed = solution.max_distance < math.inf
+    option = replace(
+        option,
         plant_cost=building,
+        unrouted_demand=solution.unrouted_demand if problem.on_matrix else None,
         facilities=_facilities(problem, solution),
         solution=solution,
     )
-    if solution.max_distance == math.inf:
+    if solution.objective_value == math.inf:
         return option
     option = replace(
         option,
         objective_value=solution.objective_value,
-        avg_distance=solution.demand_distance / total,
-        max_distance=solution.max_distance,
+        avg_distance=None if solution.unrouted_demand else solution.demand_distance / total,
+        max_distance=solution.max_distance if routed else None,
         service_share=min(solution.covered_demand / total, 1.0) if problem.rules.service_distance < math.inf else None,
         loan=None if costs.loan_rate is None else costs.loan(building),
     )
     overhead = float(solution.facilities.overhead.sum())
     if costs.transport_rate is not None or costs.overhead or overhead or costs.loan_rate is not None:
         option = replace(option, building_cost=costs.financed(building), overhead_cost=costs.annuity * overhead)
-    if costs.transport_rate is not None:
+    if costs.transport_rate is not None and not solution.unrouted_demand:
         option = replace(
             option,
             transport_cost=costs.transport_factor * solution.demand_distance,
             total_cost=costs.total(building, overhead, solution.demand_distance),
         )
-    bound, value = outcome.lower_bound, solution.minimised
-    if bound is None:
+    return option
+
+
+def with_bound(option: Option, bound: float | None) -> Option:
+    if bound is None or option.solution is None:
         return option
-    # The same sum in another order can differ in its last digits; anything more is left to be seen.
-    bound = value if math.isclose(bound, value, rel_tol=1e-12) else max(float(bound), 0.0)
+    value = option.solution.minimised
+    bound = value if is_same_sum(bound, value) else max(float(bound), 0.0)
     return replace(option, lower_bound=bound, gap=1 - bound / value if value else 0.0)
 
 
@@ -108,12 +129,10 @@ def with_changes(options: Iterable[Option], costs: Costs) -> list[Option]:
 
 
 def against(option: Option, base: Option, costs: Costs) -> Option:
-    if option.solution is None or base.solution is None or option.avg_distance is None:
+    if option.solution is None or base.solution is None or option.avg_distance is None or base.avg_distance is None:
         return option
     new, old = option.solution, base.solution
-    outlay = costs.financed(float(new.facilities.plant_cost.sum())) - costs.financed(
-        float(old.facilities.plant_cost.sum())
-    )
+    outlay = costs.financed(new.facilities.building) - costs.financed(old.facilities.building)
     overhead = float(new.facilities.overhead.sum() - old.facilities.overhead.sum())
     saved = (old.demand_distance - new.demand_distance) * costs.trips_per_year
     extra = outlay + costs.annuity * overhead

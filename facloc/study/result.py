@@ -10,7 +10,7 @@ import polars as pl
 
 from facloc.errors import InputError
 from facloc.model.problem import Problem
-from facloc.model.solution import Assignment, Solution
+from facloc.model.solution import Assignment, Solution, Status
 from facloc.solvers.ground import Ground
 from facloc.version import __version__
 
@@ -64,6 +64,8 @@ class Option:
     name: str | None = None
     excess: float | None = None
     reference: bool = False  # Today's network or the best plan of a size, shown but not asked for.
+    status: Status = Status.FEASIBLE
+    unrouted_demand: float | None = None
     facilities: tuple[Facility, ...] = ()
     solution: Solution | None = field(default=None, compare=False, repr=False)
 
@@ -74,12 +76,14 @@ class Option:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTION_COLUMNS} | {
-            "facilities": [facility.to_dict() for facility in self.facilities]
+            "status": self.status.value,
+            "facilities": [facility.to_dict() for facility in self.facilities],
         }
 
 
 OPTION_COLUMNS = tuple(key.name for key in fields(Option) if key.name not in ("facilities", "solution"))
 FIGURES = tuple(key.name for key in fields(Option) if key.type in ("int", "float | None"))
+STUDY_FIGURES = ("sites", "total_demand")
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,10 @@ class Result:
             if option.k == k:
                 return option
         raise KeyError(f"no option has k = {k}")
+
+    def figure(self, option: Option, name: str) -> float | None:
+        """One of the option's FIGURES, or one of the STUDY_FIGURES."""
+        return getattr(self if name in STUDY_FIGURES else option, name)
 
     @property
     def recommended(self) -> Option | None:
@@ -161,4 +169,7 @@ def assignment_frame(option: Option, served: Assignment, site_ids: pl.Series, fa
         "distance": distance.replace(np.inf, None) if option.max_distance is None else distance,
         "demand": served.demand,
     }
-    return pl.DataFrame(columns)
+    frame = pl.DataFrame(columns)
+    if option.max_distance is None:
+        return frame.with_columns(facility=pl.when(pl.col("distance").is_not_null()).then("facility"))
+    return frame

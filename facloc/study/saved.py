@@ -5,14 +5,15 @@ import math
 import os
 import types
 import typing
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any
 
 from facloc import values
 from facloc.errors import InputError, quoted
+from facloc.model.solution import Status
 from facloc.read.files import decode, label_of, read_bytes
-from facloc.study.result import SCHEMA, Result
+from facloc.study.result import SCHEMA, Option, Result
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -36,9 +37,18 @@ def parse_saved(data: bytes, label: str) -> Result:
             f"schema {SCHEMA}. Upgrade facloc."
         )
     try:
-        return _typed(document, Result, "the result")
+        result = _typed(document, Result, "the result")
     except ValueError as error:
         raise InputError(f"{label}: {error}. {again}") from None
+    return replace(result, options=tuple(map(_with_status, result.options)))
+
+
+def _with_status(option: Option) -> Option:
+    """Results saved before options had a status tell it only by how the reason starts."""
+    if option.feasible or option.status is not Status.FEASIBLE:
+        return option
+    word = (option.reason or "").split(":")[0].replace(" ", "_")
+    return replace(option, status=next((status for status in Status if status == word), Status.BREAKS_RULES))
 
 
 @cache
@@ -66,6 +76,8 @@ def _typed(value: Any, kind: Any, where: str) -> Any:
             return kind(**known)
         except TypeError:
             raise ValueError(f"a required field of {where} is missing") from None
+    if kind is Status and value in list(Status):
+        return Status(value)
     if kind is float and type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value):
         return float(value)
     if kind is Any or (kind is not float and type(value) is kind):

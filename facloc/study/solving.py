@@ -1,28 +1,29 @@
 """`solve`: place k facilities for each k, and compare the options."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from facloc.errors import InputError
-from facloc.model.solution import Outcome
+from facloc.model.problem import Places, Problem
+from facloc.model.solution import Solution
 from facloc.read.study import Study, gather_settings, read_study
 from facloc.settings import Settings
-from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
-from facloc.solvers.place import place
-from facloc.solvers.score import score_as_listed
-from facloc.study.auto import CountSearch, cheapest_count
+from facloc.study.auto import CountSearch
 from facloc.study.limits import check_counts, largest_count
-from facloc.study.options import option_of, result_of, with_changes
+from facloc.study.options import option_of, option_of_given, result_of, with_changes
 from facloc.study.recommend import recommend_cheapest, recommend_fewest
 from facloc.study.result import Option, Result
-from facloc.study.runner import Progress, Runner
+from facloc.study.runner import Progress
+from facloc.study.sensitivity import sensitivity
+from facloc.study.solver import Solver
+from facloc.study.sweep import Sweep
 from facloc.values import LARGEST_K
-
-_SLIGHT = 300  # Sites × facilities, below which starting workers takes longer than the work.
+from facloc.words.reasons import never_routed
 
 
 def solve(
@@ -46,61 +47,78 @@ def solve_settings(settings: Settings, progress: Progress | None = None) -> Resu
         raise InputError("no k given. Say how many facilities to compare, such as -k 3 4, -k 2-10 or -k auto.")
     study = read_study(settings)
     problem, solver = study.problem, Solver(study, progress)
+    sweep = Sweep.of(problem, solver.outcomes)
     priced = problem.costs.transport_rate is not None
     if isinstance(settings.k, tuple):
         check_counts(problem, solver.ground, settings.k, settings)
-        options = solver.options(settings.k)
-    else:
-        options = _automatic(solver, priced)
-    result = result_of(
-        study,
-        solver.ground,
-        with_changes(solver.with_today(options), problem.costs),
-        _remarks(study, options),
-    )
+        sweep.attempt(*settings.k)
+        result = _result(study, solver, sweep, settings.k)
+        return _with_cheapest(result, solver, sweep, None) if priced else result
+    _check_automatic(study, priced)
+    largest = max(largest_count(problem, solver.ground, LARGEST_K)[0], len(problem.existing))
+    search = CountSearch(sweep, largest)
+    k = search.cheapest(solver.any_count(problem)) if priced else search.fewest()
+    if k is None:
+        return _result(study, solver, sweep, [max(sweep.outcomes)])
+    result = _result(study, solver, sweep, search.around(k - 1, k, k + priced))
     if priced:
-        return recommend_cheapest(result, problem)
-    return recommend_fewest(result) if settings.k == "auto" else result
+        return _with_cheapest(result, solver, sweep, search)
+    return recommend_fewest(result, k, search.is_proven_fewest(k))
 
 
-class Solver:
-    """One study, ready to answer for any counts."""
+def _result(study: Study, solver: Solver, sweep: Sweep, counts: Sequence[int]) -> Result:
+    problem = study.problem
+    options = [option_of(problem, k, sweep.outcomes[k]) for k in sorted(set(counts))]
+    shown = with_changes(_with_today(solver, options), problem.costs)
+    return result_of(study, solver.ground, shown, _remarks(study, options))
 
-    def __init__(self, study: Study, progress: Progress | None) -> None:
-        self.problem, self.settings = study.problem, study.settings
-        self.ground, self.runner = (
-            Ground(study.problem),
-            Runner(study.settings, len(study.problem.sites), progress),
-        )
 
-    def options(self, counts: Sequence[int]) -> list[Option]:
-        problem = self.problem
+def _with_today(solver: Solver, options: list[Option]) -> list[Option]:
+    """Today's network comes first, with its figures even if it breaks the constraints."""
+    problem, first = solver.problem, options[0]
+    if not len(problem.existing):
+        return options
+    if first.k == len(problem.existing) and first.solution is not None:
+        return [replace(first, name="today"), *options[1:]]
+    today = option_of_given(problem, "today", *solver.judged([problem.existing]))
+    if first.k > today.k:
+        return [replace(today, reference=True), *options]
+    return [today if today.feasible else replace(today, status=first.status, reason=first.reason), *options[1:]]
 
-        def job(k: int, work: Work) -> Option:
-            return option_of(problem, k, place(problem, self.ground, k, work, self.settings.prove))
 
-        slight = problem.plain and len(problem.sites) * sum(counts) < _SLIGHT and self.settings.effort != "thorough"
-        return self.runner.map(job, counts, heavy=not slight)
+def _with_cheapest(result: Result, solver: Solver, sweep: Sweep, search: CountSearch | None) -> Result:
+    """The recommendation among the counts asked for, or among all if there is a `search`."""
+    problem, counts = solver.problem, [option.k for option in result.asked]
+    best = min(counts, key=sweep.total)
+    network = sweep.network(best)
+    if network is None or sweep.total(best) == math.inf:
+        return result
+    rivals = [k for k in counts if k != best]
+    if search is None:
+        proven = bool(rivals) and all(sweep.least_total(k) > sweep.total(best) for k in rivals)
+    else:
+        proven = bool(rivals) and search.is_proven_cheapest(best)
 
-    def with_today(self, options: list[Option]) -> list[Option]:
-        """Today's network comes first, with its figures even if it breaks the constraints."""
-        problem, pinned = self.problem, len(self.problem.existing)
-        if not pinned:
-            return options
-        asked = options[0] if options and options[0].k == pinned else None
-        if asked is None or asked.solution is None:
-            (solution,) = self.runner.map(
-                lambda _, work: score_as_listed(problem, self.ground, problem.existing, work), [pinned]
-            )
-            today = option_of(problem, pinned, Outcome(solution, reason=asked.reason if asked else None))
+    def solve_again(varied: Problem, moves_facilities: bool, starts: dict[int, Places]) -> list[Solution]:
+        again, relaxed = sweep.repriced(varied), None if search is None else search.relaxed.repriced(varied)
+        if moves_facilities:
+            known = {k: [facilities] for k, facilities in starts.items()}
+            again, relaxed = Sweep.of(varied, partial(solver.outcomes, starts=known, proving=False)), None
+        if search is None:
+            again.attempt(*counts)
         else:
-            today = asked
-        return [replace(today, name="today", reference=asked is None), *options[asked is not None :]]
+            again.attempt(best)
+            CountSearch(again, search.largest, relaxed).cheapest(solver.any_count(varied), with_neighbours=False)
+        return list(filter(None, map(again.network, again.outcomes)))
+
+    seen = filter(None, map(sweep.network, list(sweep.outcomes)))
+    ranges = sensitivity(problem, network, seen, solve_again) if rivals else {}
+    return replace(recommend_cheapest(result, problem, best, proven), sensitivity=ranges)
 
 
-def _automatic(solver: Solver, priced: bool) -> list[Option]:
-    problem, settings = solver.problem, solver.settings
-    if not priced and not problem.constrained and not problem.on_matrix:
+def _check_automatic(study: Study, priced: bool) -> None:
+    problem, settings = study.problem, study.settings
+    if not priced and not problem.constrained and (problem.rules.routes_optional or not problem.on_matrix):
         raise settings.error(
             "k",
             "auto needs a transport_rate to find the cheapest count, or a capacity, max_distance or "
@@ -108,16 +126,13 @@ def _automatic(solver: Solver, priced: bool) -> list[Option]:
         )
     if priced and not (problem.costs.plant_cost or problem.costs.overhead or problem.has_own_costs):
         raise settings.error("k", "auto would open everything while facilities are free; set a plant_cost or overhead.")
-    most = largest_count(problem, solver.ground, LARGEST_K)[0]
-    search = CountSearch(problem, solver.ground, max(most, len(problem.existing)), solver.options)
-    if not priced:
-        return search.fewest()
-    return search.cheapest(*solver.runner.map(lambda _, work: cheapest_count(problem, solver.ground, work), [0]))
 
 
 def _remarks(study: Study, options: list[Option]) -> list[str]:
     solved = [option for option in options if option.feasible and option.objective_value is not None]
-    notes = []
+    notes = never_routed(study.problem)
+    if study.settings.transport_rate is not None and any(option.unrouted_demand for option in solved):
+        notes.append("An option that leaves demand without a route has no transport cost, and is not recommended.")
     if not study.problem.minimises_total_cost and study.settings.budget is None:
         notes += [
             f"The search did worse for k = {more.k} than for k = {fewer.k}; --effort thorough may mend that."

@@ -19,10 +19,10 @@ from facloc.solvers.effort import Work
 from facloc.solvers.ground import Ground
 from facloc.solvers.moves import grow
 from facloc.study.limits import check_counts
-from facloc.study.options import change
+from facloc.study.options import change, option_of
 from facloc.study.result import SCHEMA
 from facloc.study.runner import Progress
-from facloc.study.solving import Solver
+from facloc.study.solver import Solver
 
 INITS = ("random", "k-means++")
 MOST_ROUNDS = 300
@@ -97,7 +97,7 @@ def trace_settings(settings: Settings, start: Any, init: str | None, progress: P
         return _rounds(problem, solver.ground, centres, work)
 
     ((rounds, converged),) = solver.runner.map(job, [len(ids)])
-    best = solver.options([len(ids)])[0].objective_value or 0.0
+    best = option_of(problem, len(ids), *solver.outcomes(problem, [len(ids)])).objective_value or 0.0
     reached = rounds[-1].objective_value
     return Trace(
         len(ids),

@@ -1,0 +1,125 @@
+"""Why an option is not feasible."""
+
+import math
+
+import numpy as np
+
+from facloc.errors import amount, counted, inert, listing
+from facloc.model import proofs, violations
+from facloc.model.problem import Problem
+from facloc.model.solution import Outcome, Solution, Status
+from facloc.model.violations import NAMED
+
+
+def why_not(problem: Problem, k: int, outcome: Outcome) -> str | None:
+    """The reason that a count has no answer. It starts with the status."""
+    solution, proof = outcome.solution, outcome.proof
+    if outcome.status is Status.FEASIBLE:
+        return None
+    if outcome.status is Status.UNAFFORDABLE:
+        assert solution is not None
+        return _over_budget(problem, solution.facilities.building)
+    attempt = "" if solution is None else f"in the best attempt, {broken_rules(problem, solution)}"
+    if isinstance(proof, proofs.Infeasibility):
+        return "infeasible: " + _argument(problem, k, proof, attempt)
+    return f"none found: {attempt}"
+
+
+def broken_rules(problem: Problem, solution: Solution) -> str | None:
+    return "; ".join(_broken_rule(problem, solution, violation) for violation in solution.violations) or None
+
+
+def _broken_rule(problem: Problem, solution: Solution, violation: violations.Violation) -> str:
+    places = solution.facilities
+    match violation:
+        case violations.OverCapacity(count=count, facilities=overloaded):
+            named = [
+                f"{inert(places.ids[j]) or 'a new facility'} would serve {amount(solution.loads[j])} "
+                f"(limit {amount(places.capacity[j])})"
+                for j in overloaded
+            ]
+            return f"over capacity: {listing(named, count)}"
+        case violations.NoRoute() | violations.OutOfRange():
+            return _out_of_reach(problem, violation, "facility")
+        case violations.ServiceShortfall(share=share):
+            return _short_of_share(problem, math.floor(share * 1e4) / 1e4)
+        case violations.OverBudget(building=building):
+            return _over_budget(problem, building)
+        case violations.OffCandidates(count=count, facilities=strays):
+            return f"not on a candidate: {listing([inert(places.ids[j]) for j in strays], count)}"
+    raise TypeError(violation)
+
+
+def _argument(problem: Problem, k: int, proof: proofs.Infeasibility, attempt: str) -> str:
+    sites, facilities = problem.sites, counted(k, "facility", "facilities")
+    match proof:
+        case proofs.OversizeSites(capacity=capacity, count=count, sites=rows):
+            named = listing([f"{sites.name(row)} ({amount(sites.demand[row])})" for row in rows], count)
+            return f"capacity {amount(capacity)} is less than the demand of {named}; raise it or allow split"
+        case proofs.RemoteSites(violation=violation):
+            return _out_of_reach(problem, violation, "candidate")
+        case proofs.RemoteShare(most=most):
+            return f"with every candidate open, {_at_most(problem, most)}"
+        case proofs.ShareOutOfReach(most=most):
+            return f"with {facilities}, {_at_most(problem, most)}"
+        case proofs.CapacityShortfall(capacities=capacities):
+            return f"{_supply(capacities)} is less than demand {amount(sites.total_demand)}"
+        case proofs.NoPacking(capacities=capacities, sizes=sizes):
+            named = listing([amount(size) for size in sizes[:NAMED]], len(sizes))
+            whole = counted(len(sizes), "whole site")
+            return f"{whole} ({named}) cannot be packed into {_supply(capacities)}; raise it or allow split"
+        case proofs.NoCover():
+            return f"{facilities} cannot reach every site; {attempt}"
+        case proofs.Exhausted():
+            choice = "assignment to the existing facilities" if k == len(problem.existing) else "choice of candidates"
+            return f"no {choice} keeps all constraints; {attempt}"
+    raise TypeError(proof)
+
+
+def _supply(capacities: tuple[float, ...]) -> str:
+    if len(set(capacities)) == 1:
+        return f"{len(capacities)} x {amount(capacities[0])} capacity"
+    return f"capacity {amount(sum(capacities))} at most"
+
+
+def _out_of_reach(problem: Problem, violation: violations.NoRoute | violations.OutOfRange, noun: str) -> str:
+    names = [problem.sites.name(row) for row in violation.sites]
+    if isinstance(violation, violations.NoRoute):
+        return f"no route to any {noun} from {listing(names, violation.count)}"
+    named = [f"{name} at {problem.length(far)}" for name, far in zip(names, violation.distances, strict=True)]
+    return (
+        f"{counted(violation.count, 'site is', 'sites are')} beyond max_distance "
+        f"{problem.length(problem.rules.max_distance)} from any {noun}: {listing(named, violation.count)}"
+    )
+
+
+def _at_most(problem: Problem, share: float) -> str:
+    return "at most " + _short_of_share(problem, math.ceil(round(share * 1e4, 6)) / 1e4)
+
+
+def _short_of_share(problem: Problem, share: float) -> str:
+    rules = problem.rules
+    return (
+        f"{share:.2%} of demand is within {problem.length(rules.service_distance)}, "
+        f"short of service_share {amount(rules.service_share * 100)}%"
+    )
+
+
+def _over_budget(problem: Problem, building: float) -> str:
+    return (
+        f"unaffordable: building costs {amount(building)} and the budget is "
+        f"{amount(problem.costs.budget)}; set loan_rate to borrow the rest"
+    )
+
+
+def never_routed(problem: Problem) -> list[str]:
+    """A note on the demand that no choice of facilities can cover, because the matrix has no route to it."""
+    if problem.candidates is None or not problem.rules.routes_optional:
+        return []
+    distances = (problem.existing + problem.candidates).distances
+    rows = np.arange(0) if distances is None else np.flatnonzero(distances.min(axis=1) == np.inf)
+    if not len(rows):
+        return []
+    names = listing([problem.sites.name(row) for row in rows[:NAMED]], len(rows))
+    demand = amount(float(problem.sites.demand[rows].sum()))
+    return [f"Demand of {demand} has no route to any candidate, and counts as not covered: {names}."]
