@@ -4,7 +4,9 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Characters that steer a terminal, break a line or turn the direction of writing.
+CONTROLS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))]
+_CONTROLS = re.compile(f"[{''.join(CONTROLS)}\ud800-\udfff]")
 
 
 class InputError(ValueError):

@@ -2,8 +2,18 @@
 
 import gc
 import os
+import signal
+import sys
+from typing import NoReturn
 
 owned = False
+
+
+class Terminated(BaseException):
+    """The process was asked to end. Like Ctrl-C it unwinds the stack, so that half-written files are removed."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
 
 
 def take_over() -> None:
@@ -13,3 +23,15 @@ def take_over() -> None:
     # Imports make many objects and no garbage, and facloc divides its work among cores itself.
     gc.set_threshold(200_000)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Pictures go to files, whatever a notebook or the user has told matplotlib.
+    os.environ |= {"MPLBACKEND": "agg", "MATPLOTLIBRC": os.devnull}
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _terminate)
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    raise Terminated(number)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -10,17 +11,20 @@ from facloc import process
 
 def run() -> NoReturn:
     """The process's entry point."""
-    process.take_over()
     try:
+        process.take_over()
         from facloc.cli.main import main
 
         status = main(sys.argv[1:])
-        sys.stdout.flush()
     except KeyboardInterrupt:
         status = 130
-    except BrokenPipeError:
-        status = 0
-    with contextlib.suppress(OSError):
-        sys.stderr.flush()
+    except process.Terminated as stop:
+        # Drafts are gone by now, and the caller should see the signal that it sent.
+        signal.signal(stop.number, signal.SIG_DFL)
+        signal.raise_signal(stop.number)
+        status = 128 + stop.number
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
     # Everything is written; a normal exit would wait for a cancelled solver and tidy up for nobody.
     os._exit(status)

@@ -4,8 +4,9 @@ from typing import IO, Any
 import click
 
 from facloc.cli.options import FILE, Command, flag, given_flags, output_flags, plot_flag, setting_flags
-from facloc.cli.outputs import Outputs, tell
+from facloc.cli.outputs import Outputs
 from facloc.cli.progress import progress_bar
+from facloc.cli.streams import tell
 from facloc.render.data import write_table
 from facloc.render.other_pages import clustering_page
 from facloc.settings import ClusterSettings

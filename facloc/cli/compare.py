@@ -4,8 +4,9 @@ from typing import Any
 import click
 
 from facloc.cli.options import FILE, Command, fail_if_flag, given_flags, output_flags, setting_flags
-from facloc.cli.outputs import Outputs, tell
+from facloc.cli.outputs import Outputs
 from facloc.cli.progress import progress_bar
+from facloc.cli.streams import tell
 from facloc.render.other_pages import comparison_page
 from facloc.settings import Settings
 from facloc.study.checks import Check, tripped

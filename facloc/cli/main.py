@@ -1,12 +1,14 @@
 """The command group, and the one place where errors become exit statuses."""
 
+import contextlib
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import click
 
-from facloc.errors import InputError, inert, suggestion
+from facloc.cli.streams import tell
+from facloc.errors import InputError, suggestion
 from facloc.version import __version__
 
 _COMMANDS = {
@@ -54,11 +56,14 @@ def main(arguments: Sequence[str]) -> int:
     try:
         return facloc.main(arguments, "facloc", standalone_mode=False) or 0
     except InputError as error:
-        click.echo(f"Error: {inert(str(error))}", err=True)
+        tell([str(error)], "Error: ")
     except MemoryError:
-        click.echo("Error: out of memory. Merge sites, or ask for fewer candidates or a smaller k.", err=True)
+        tell(["out of memory. Merge sites, or ask for fewer candidates or a smaller k."], "Error: ")
     except click.ClickException as error:
-        error.show(sys.stderr)
+        with contextlib.suppress(OSError):
+            error.show(sys.stderr)
     except click.Abort:
         return 130
+    except SystemExit:  # How click leaves when the reader of its help has gone.
+        return 0
     return 2

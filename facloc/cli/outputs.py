@@ -1,18 +1,17 @@
 """Where output goes. Files are checked before the work, and appear whole or not at all."""
 
 import contextlib
-import io
 import os
 import shutil
 import sys
-import textwrap
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, Self
 
 import click
 
-from facloc.errors import InputError, inert, listing
+from facloc.cli.streams import descriptor_for, is_open_as
+from facloc.errors import InputError, listing
 from facloc.read.files import STDIN
 from facloc.render.data import as_json, frame_of, write_table
 from facloc.render.page import Page
@@ -70,17 +69,21 @@ class Outputs:
         named: list[Path] = []
         for flag, path in self.paths.items():
             with _reported(flag, path):
+                if path == STDOUT or _is_device(path):
+                    continue
+                if any(source and _same_file(path, source) for source in taken) or is_open_as(path, 0):
+                    raise InputError(f"{flag} {path}: that is an input, and would be overwritten; choose another name.")
                 if _is_stream(path):
                     continue
-                if any(source and _same_file(path, source) for source in taken) or _is_standard_input(path):
-                    raise InputError(f"{flag} {path}: that is an input, and would be overwritten; choose another name.")
                 if any(_same_file(path, other) for other in named):
                     raise InputError(f"{flag} {path}: another output has the same name; choose another.")
                 named.append(path)
                 if path.exists():
                     path.open("r+b").close()
-                _draft_for(path).touch()
-                _draft_for(path).unlink()
+                try:
+                    _draft_for(path).touch()
+                finally:
+                    _draft_for(path).unlink(missing_ok=True)
         return self
 
     def main(self, page: Callable[[], Page], document: Callable[[], dict[str, Any]], rows: Callable[[], Any]) -> Writer:
@@ -124,17 +127,17 @@ class Outputs:
 
 
 def _stream(flag: str, path: Path, writer: Writer) -> None:
-    try:
-        with (
-            _reported(flag, path),
-            contextlib.nullcontext(sys.stdout.buffer) if path == STDOUT else path.open("wb") as file,
-        ):
-            writer(file)
-            file.flush()
-    except BrokenPipeError:
-        # The reader has seen enough. The exit status must still tell of any failed check.
-        with contextlib.suppress(io.UnsupportedOperation):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    # A reader that has seen enough is no failure, and the exit status must still tell of any failed check.
+    with contextlib.suppress(BrokenPipeError), _reported(flag, path), _opened(path) as file:
+        writer(file)
+        file.flush()
+
+
+def _opened(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
+    if path == STDOUT:
+        return contextlib.nullcontext(sys.stdout.buffer)
+    descriptor = descriptor_for(path)
+    return path.open("wb") if descriptor is None else os.fdopen(descriptor, "wb", closefd=False)
 
 
 @contextlib.contextmanager
@@ -154,30 +157,17 @@ def _either(suffixes: Iterable[str]) -> str:
 
 
 def _is_stream(path: Path) -> bool:
-    return path == STDOUT or path.is_char_device() or path.is_fifo() or str(path).startswith("/dev/std")
+    return path == STDOUT or _is_device(path) or descriptor_for(path) is not None
+
+
+def _is_device(path: Path) -> bool:
+    return path.is_char_device() or path.is_fifo() or path.is_socket()
 
 
 def _same_file(first: Path, second: Path) -> bool:
     return first.resolve() == second.resolve() or (first.exists() and second.exists() and first.samefile(second))
 
 
-def _is_standard_input(path: Path) -> bool:
-    try:
-        return os.path.samestat(path.stat(), os.fstat(0))
-    except OSError:
-        return False
-
-
 def _draft_for(path: Path) -> Path:
     target = path.resolve()
     return target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
-
-
-def tell(lines: Iterable[str], prefix: str = "") -> None:
-    for line in lines:
-        text = prefix + inert(line)
-        if sys.stderr.isatty():
-            text = textwrap.fill(
-                text, shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False
-            )
-        click.echo(text, err=True)

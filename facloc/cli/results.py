@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from facloc.cli.options import FILE, Function, fail_if_flag, flag, given_flags, output_flags, plot_flag
-from facloc.cli.outputs import STDOUT, Outputs, tell
+from facloc.cli.outputs import STDOUT, Outputs
 from facloc.cli.progress import progress_bar
+from facloc.cli.streams import tell
 from facloc.errors import InputError
 from facloc.read.study import gather_settings, input_paths
 from facloc.render import data

@@ -4,9 +4,10 @@ from typing import IO, Any
 import click
 
 from facloc.cli.options import FILE, Command, flag, output_flags, plot_flag, scenario_flag, setting_flags
-from facloc.cli.outputs import Outputs, tell
+from facloc.cli.outputs import Outputs
 from facloc.cli.progress import progress_bar
 from facloc.cli.results import settings_from
+from facloc.cli.streams import tell
 from facloc.read.study import input_paths
 from facloc.render.other_pages import trace_page
 from facloc.settings import Settings

@@ -1,5 +1,6 @@
 """Formats for programs: JSON, GeoJSON and flat tables."""
 
+import io
 import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,14 +8,13 @@ from typing import IO, Any
 
 import polars as pl
 
-from facloc.errors import InputError, inert
+from facloc.errors import CONTROLS, InputError, inert
 from facloc.study.result import OPTION_COLUMNS, Option, Result, assignment_frame
 
 _EXACT = (".parquet", ".json")  # No spreadsheet runs these, so they keep names as they are.
 # Pipelines cut columns by position, so keys added since schema 1 was released come last.
 _FIRST_COLUMNS = OPTION_COLUMNS.index("status")
-_FORMULA = r"^[=+@-]"
-_CONTROLS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0))]
+_FORMULA = r"^[\s\p{Cf}]*[=+@＝＋＠－-]"  # Spreadsheets skip leading spaces, and some take full-width signs.
 
 
 def as_json(document: dict[str, Any]) -> str:
@@ -66,10 +66,12 @@ def frame_of(rows: list[dict[str, Any]], columns: Iterable[str] = ()) -> pl.Data
 
 def defused(cells: pl.Series) -> pl.Series:
     """Text that a spreadsheet will not run and a terminal will not obey. Negative numbers stay as they are."""
-    if cells.dtype != pl.String or not cells.str.contains(rf"{_FORMULA}|\p{{Cc}}").any():
+    if isinstance(cells.dtype, pl.Categorical | pl.Enum):
+        cells = cells.cast(pl.String)
+    if cells.dtype != pl.String or not cells.str.contains(f"{_FORMULA}|[{''.join(CONTROLS)}]").any():
         return cells
-    cells = cells.str.replace_many(_CONTROLS, [inert(control) for control in _CONTROLS])
-    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(r"^[-+][\d.,]+([eE][-+]?\d+)?$")
+    cells = cells.str.replace_many(CONTROLS, [inert(control) for control in CONTROLS])
+    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$")
     return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
 
 
@@ -100,7 +102,9 @@ def write_assignments(result: Result, file: IO[bytes], suffix: str) -> None:
 def _write(frames: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
     """Frames of one shape as one table. Text streams, and each frame is written while the next is made."""
     if suffix == ".parquet":
-        pl.concat(frames).write_parquet(file)
+        packed = io.BytesIO()  # polars would report a full disk as its own kind of error.
+        pl.concat(frames).write_parquet(packed)
+        file.write(packed.getbuffer())
     elif suffix == ".json":
         file.write(pl.concat(frames).write_json().encode())
     else:

@@ -19,6 +19,7 @@ from facloc.model.solution import Assignment
 # Okabe and Ito's colours and two of Paul Tol's, all distinct under colour blindness.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933"]
 INK = "#1f2933"
+_NO_ROUTE = "#9aa5b1"
 _MOST_DOTS = 5000
 _MOST_SPOKES = 400
 _MOST_LABELS = 20
@@ -81,7 +82,7 @@ class Atlas:
         places = self.flat(coordinates)
         colours = colours_for(self.problem.geometry.embed(coordinates))
         self._frame(axes)
-        self._sites(axes, places, colours, served)
+        self._sites(axes, places, np.vstack([colours, to_rgba_array([_NO_ROUTE])]), served)
         self._circles(axes, coordinates, colours)
         kept = np.arange(len(names)) < len(self.problem.existing)
         scale = 1.0 if len(names) <= _MOST_LABELS else max(0.15, (_MOST_LABELS / len(names)) ** 0.7)
@@ -128,9 +129,12 @@ class Atlas:
         return np.insert(line[:, seen], np.flatnonzero(breaks[seen]), np.nan, axis=1)
 
     def _sites(self, axes: Axes, places: Floats, colours: Floats, served: Assignment) -> None:
+        """The last colour is for the sites that have no route."""
+        routed = served.distance < np.inf
+        facility = np.where(routed, served.facility, -1)
         if self._pixels is not None:
             owner = np.zeros(len(self._opacity), np.intp)
-            owner[self._pixels[served.site]] = served.facility
+            owner[self._pixels[served.site]] = facility
             image = colours[owner]
             image[:, 3] = self._opacity
             picture = (255 * image).astype(np.uint8).reshape(*self._grid[::-1], 4)
@@ -139,9 +143,9 @@ class Atlas:
             return
         demand, sites = self.problem.sites.demand, self.sites[:, served.site]
         if len(demand) <= _MOST_SPOKES:
-            spokes = np.stack([sites.T, places[:, served.facility].T], axis=1)
+            spokes = np.stack([sites.T, places[:, facility].T], axis=1)[routed]
             axes.add_collection(
-                LineCollection(list(spokes), colors=colours[served.facility], linewidths=0.6, alpha=0.4)
+                LineCollection(list(spokes), colors=colours[facility[routed]], linewidths=0.6, alpha=0.4)
             )
         usual = float(np.clip(2500 / len(demand), 2, 34))
         sizes = np.clip(usual * served.demand / demand.mean(), usual / 4, 320)
@@ -150,7 +154,7 @@ class Atlas:
             sites[0, order],
             sites[1, order],
             s=sizes[order],
-            c=colours[served.facility[order]],
+            c=colours[facility[order]],
             alpha=0.75,
             linewidths=0,
             zorder=3,

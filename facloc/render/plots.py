@@ -45,7 +45,9 @@ _UNDATED: dict[str, dict[str, Any]] = {".svg": {"Date": None}, ".pdf": {"Creatio
 
 
 def save(drawing: Drawing, file: IO[bytes], suffix: str, dpi: int = 130) -> None:
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()  # A matplotlibrc in the working folder is read in any case.
+        mpl.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing")
         speed: dict[str, Any] = {"pil_kwargs": {"compress_level": 4}} if suffix == ".png" else {}
         drawing().savefig(file, format=suffix[1:], dpi=dpi, metadata=_UNDATED[suffix], **speed)

@@ -83,6 +83,9 @@ def _summary(result: Result) -> str:
     if any(option.excess is not None for option in feasible):
         best = min(feasible, key=lambda option: option.total_cost or option.objective_value or 0)
         return f"Of the plans that meet the constraints, {label(best)} does best."
+    if any(option.avg_distance is None for option in feasible):
+        shares = dict.fromkeys(f"{o.service_share:.1%} with k = {o.k}" for o in (feasible[0], feasible[-1]))
+        return f"The demand covered is {listing(list(shares))}."
     trips = [f"{rounded(option.avg_distance or 0)} {result.units or ''}".strip() for option in feasible]
     ends = dict.fromkeys(f"{trips[at]} with k = {feasible[at].k}" for at in (0, -1))
     return f"The average distance is {listing(list(ends))}. Without a transport rate, no option can be called cheapest."

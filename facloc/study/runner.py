@@ -22,6 +22,7 @@ import numpy as np
 from facloc import process
 from facloc.settings import Schema
 from facloc.solvers.effort import EFFORTS, Work
+from facloc.study.blas import one_blas_thread
 
 Progress = Callable[[int, int], None]
 Answer = TypeVar("Answer")
@@ -49,8 +50,6 @@ class Runner:
 
     def map(self, job: Callable[[int, Work], Answer], counts: Sequence[int], heavy: bool = True) -> list[Answer]:
         """Jobs run outside the calling thread, which stays free to show progress and to take Ctrl-C."""
-        from threadpoolctl import threadpool_limits
-
         cancelled = threading.Event()
 
         def pulse() -> None:
@@ -63,8 +62,7 @@ class Runner:
         self.due += len(counts)
         workers = min(cores(), len(counts)) if heavy and (self.may_fork or self.threads_pay) else 1
         pool = _processes if workers > 1 and self.may_fork else _threads
-        # A threaded BLAS would add in an order that depends on the number of cores.
-        with threadpool_limits(1, user_api="blas"), pool(run, max(workers, 1)) as submit:
+        with one_blas_thread(), pool(run, max(workers, 1)) as submit:
             try:
                 futures = {k: submit(k) for k in sorted(counts, reverse=True)}
                 self._await(set(futures.values()))
