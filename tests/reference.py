@@ -5,6 +5,7 @@ from functools import cache
 from itertools import combinations, product
 
 import numpy as np
+import pytest
 from scipy.optimize import linprog, minimize
 
 EARTH_KM = 6371.0088
@@ -70,6 +71,11 @@ class Case:
     def limit(self, name):
         return self.rules.get(name, np.inf)
 
+    @property
+    def longest(self):
+        """Only coverage lets a site go without a route."""
+        return min(self.limit("max_distance"), np.inf if self.objective == "coverage" else 1e99)
+
     def value(self, distance, demand):
         if self.objective == "worst":
             return distance.max(axis=-1, initial=0)
@@ -118,16 +124,14 @@ def best_assignment(case, matrix):
     distance = matrix[np.arange(sites), choices]
     loads = ((choices[:, :, None] == np.arange(k)) * case.demand[:, None]).sum(axis=1)
     covered = (distance <= case.limit("service_distance") * ROUNDING) @ case.demand
-    allowed = (loads <= case.limit("capacity")).all(axis=1) & (
-        distance <= min(case.limit("max_distance"), 1e99) * ROUNDING
-    ).all(axis=1)
+    allowed = (loads <= case.limit("capacity")).all(axis=1) & (distance <= case.longest * ROUNDING).all(axis=1)
     allowed &= covered * ROUNDING >= case.rules.get("service_share", 0) * case.demand.sum()
     return case.value(distance[allowed], case.demand).min(initial=np.inf)
 
 
 def _best_split(case, matrix):
     sites, k = matrix.shape
-    longest = min(case.limit("max_distance"), 1e99)
+    longest = case.longest
     for reach in np.unique(matrix[matrix <= longest]) if case.objective == "worst" else [longest]:
         costs = case.value(np.minimum(matrix, 1e6).reshape(-1, 1), 1.0)
         far = (matrix > case.limit("service_distance") * ROUNDING).reshape(1, -1)
@@ -235,6 +239,14 @@ def _one_facility(case, members, limits):
 def audit(case, result, option):
     """Recompute an option's figures from its assignments, and check every constraint."""
     served = result.assignments(option)
+    if option.unrouted_demand:
+        assert case.objective == "coverage"
+        routed = served.drop_nulls()
+        assert option.unrouted_demand == pytest.approx(case.demand.sum() - routed["demand"].sum())
+        assert option.objective_value == pytest.approx(
+            option.unrouted_demand + case.value(routed["distance"].to_numpy(), routed["demand"].to_numpy())
+        )
+        return
     site = np.array([int(name[1:]) for name in served["id"]])
     facility = np.array([[f.id for f in option.facilities].index(name) for name in served["facility"]])
     if case.matrix is None:

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 from conftest import EXAMPLES, WAREHOUSES
 
 import facloc
@@ -151,3 +152,70 @@ def test_a_fresh_result_survives_saving(write):
 def test_newer_and_damaged_results_are_refused(run, write, change, words):
     path = write("r.json", json.dumps(json.loads(SAVED[0].read_text()) | change))
     run("compare", SAVED[0], path).refused("r.json", words)
+
+
+@pytest.mark.parametrize(
+    ("change", "check", "words"),
+    [
+        ({"years": 5}, "total_cost > +2%", ["differ in years"]),
+        ({"discount_rate": 0.2}, "transport_cost > +2%", ["differ in discount_rate"]),
+        ({"service_distance": 3}, "service_share < -2%", ["differ in service_distance"]),
+        ({"objective": "kmeans"}, "objective_value > +2%", ["differ in objective"]),
+        ({"transport_rate": None}, "total_cost > +2%", ["other, k = 3", "transport_rate"]),
+        ({"transport_rate": None}, "total_cost > 1e9", ["other, k = 3", "transport_rate"]),
+        ({"k": [3, 4, 9]}, "total_cost > +2%", ["no k = 9"]),
+    ],
+)
+def test_a_check_never_passes_what_it_cannot_test(run, write, change, check, words):
+    base = yaml.safe_load(TEN_YEARS.read_text()) | {"sites": str(WAREHOUSES), "service_distance": 2, "name": None}
+    files = [
+        write(f"{name}.yaml", yaml.dump(keys)) for name, keys in (("a", base), ("b", base), ("other", base | change))
+    ]
+    assert run("compare", *files[:2], "--fail-if", check).status == 0
+    run("compare", *files, "--fail-if", check).refused(*words)
+
+
+def test_every_option_of_a_solve_is_tested(run):
+    study = ["solve", EXAMPLES / "us-cities.csv", "-k", 1, 30, "--effort", "quick"]
+    run(*study, "--fail-if", "gap > 1%").refused("k = 1", "--prove")
+    assert run(*study, "--fail-if", "avg_distance_change > 0%").status == 0
+    assert run(*study, "--fail-if", "sites > 10").status == 4
+    never = run("solve", TEN_YEARS, "-k", 3, 4, "--transport-rate", 1, "--fail-if", "payback_years > 20")
+    assert never.status == 4
+
+
+def test_compare_shows_and_gates_on_lost_sites(run, write):
+    write("fewer.csv", "\n".join(WAREHOUSES.read_text().splitlines()[:14]))
+    files = [
+        write(f"{name}.yaml", f"sites: {sites}\nk: 3\n") for name, sites in (("a", WAREHOUSES), ("b", "fewer.csv"))
+    ]
+    ran = run("compare", *files, "--fail-if", "total_demand < -5%", "--fail-if", "sites != +0")
+    assert (ran.status, ran.err.count("went from 17 to 13")) == (4, 2)
+    assert ["Sites", "17", "13", "-4", "-23.5%"] in [line.split() for line in ran.out.splitlines()]
+
+
+def test_compare_names_the_facilities_that_open_close_and_move():
+    def changes(first, second, **settings):
+        results = (facloc.solve([[0, 0], [2, 0], [50, 0], [last, 0]], k=k, **settings) for last, k in (first, second))
+        return facloc.compare(*results).to_dict()["pairs"][0]["facilities"]
+
+    assert changes((52, 2), (56, 2)) == {
+        "opened": [],
+        "closed": [],
+        "moved": [{"id": "F2", "base_id": "F2", "distance": 2}],
+    }
+    assert changes((52, 2), (-40, 3))["opened"] == ["F1"]
+    spots = [{"id": name, "x": x, "y": 0} for name, x in (("West", 1), ("East", 51), ("Far", 70))]
+    assert changes((52, 2), (99, 2), candidates=spots, objective="kmeans") == {
+        "opened": ["Far"],
+        "closed": ["East"],
+        "moved": [],
+    }
+
+
+def test_an_old_result_gains_its_statuses(write):
+    document = facloc.solve(WAREHOUSES, k=[1, 4], capacity=5).to_dict()
+    for option in document["options"]:
+        del option["status"]
+    loaded = facloc.load(write("r.json", json.dumps(document)))
+    assert [option.status for option in loaded.options] == ["infeasible", "feasible"]

@@ -12,6 +12,7 @@ from facloc.solvers.network import Network
 
 _SITES_PER_SIDE = 400
 _EXCHANGES = 25
+_RUNAWAY_PRICE = 1e12  # Times the largest regret: past it, full places only outbid one another.
 
 
 def shed(network: Network, regret: Floats, labels: Ints, work: Work) -> Ints | None:
@@ -20,6 +21,7 @@ def shed(network: Network, regret: Floats, labels: Ints, work: Work) -> Ints | N
     regret = np.where(_open_routes(network, labels), regret, np.inf)
     loads = sums_by(labels, demand, len(limits))
     prices, visits = np.zeros((2, len(limits)))
+    hopeless = _RUNAWAY_PRICE * regret.max(where=regret < np.inf, initial=0)
     for _ in range(100 * len(limits)):
         place = int((loads - limits).argmax())
         over = loads[place] - limits[place]
@@ -33,7 +35,7 @@ def shed(network: Network, regret: Floats, labels: Ints, work: Work) -> Ints | N
         # A site much larger than the excess would leave paid-for room empty.
         cost = np.maximum(margin, 0) * demand[rows] + prices[place] * np.maximum(demand[rows] - over, 0)
         leaver = int((cost / np.minimum(demand[rows], over)).argmin())
-        if margin[leaver] == np.inf:
+        if margin[leaver] == np.inf or prices[place] > hopeless:
             break
         target, site = int(paid[:, leaver].argmin()), rows[leaver]
         # The step grows with each visit, or two full neighbours would pass a site to and fro for long.

@@ -13,6 +13,7 @@ from facloc.solvers.cloud import Cloud
 
 # In service distances. Without a limit, one huge distance would outweigh the coverage itself.
 _FARTHEST_TIEBREAK = 50
+_LAST_RESORT_JUMP = 10  # Real distances leave no gap of this ratio at the top of a matrix.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Network:
     uncovered_limit: float  # The most demand that may be beyond the service distance.
     # Among equal coverages, shorter trips win by this much per service distance.
     tiebreak: float = 1e-6
+    last_resort: float = np.inf  # From here up, a distance is a huge number that stands for no route.
 
     def __len__(self) -> int:
         return len(self.distance)
@@ -78,6 +80,13 @@ class Network:
             reach = self.rules.service_distance
             return self.uncovered + np.minimum(distance, _FARTHEST_TIEBREAK * reach) * (self.tiebreak / reach)
         return self.objective.unit_cost(distance)
+
+    @cached_property
+    def ordinary_unit_cost(self) -> Floats:
+        """The same with last resorts cut down to size, since they would swamp the search for prices."""
+        if self.last_resort == np.inf:
+            return self.unit_cost
+        return np.minimum(self.unit_cost, self.unit_cost.max(where=self.distance < self.last_resort, initial=0))
 
     @cached_property
     def cost(self) -> Floats:
@@ -131,4 +140,13 @@ def network_of(problem: Problem, places: Places, sites: Cloud, pinned: int | Non
         places.plant_cost,
         (problem.rules.least_building, costs.budget if limited else np.inf),
         (SLACK - share) * problem.sites.total_demand if share else np.inf,
+        last_resort=_last_resort(distance) if problem.on_matrix and problem.objective.is_power_sum else np.inf,
     )
+
+
+def _last_resort(distance: Floats) -> float:
+    """The least of the values that stand far above all others, or infinity."""
+    least, top = np.inf, distance.max(where=distance < np.inf, initial=0)
+    while 0 < (below := distance.max(where=distance < top, initial=0)) < top / _LAST_RESORT_JUMP:
+        least, top = top, below
+    return float(least)

@@ -58,15 +58,18 @@ def priced(network: Network, prices: Floats) -> Floats:
 
 
 def _route_costs(network: Network) -> Floats:
-    if network.allowed.all():
+    usable = (
+        network.allowed if network.last_resort == np.inf else network.allowed & (network.distance < network.last_resort)
+    )
+    if usable.all():
         return network.unit_cost
     # A site out of everyone's range is already counted as a breach, and may use any route.
-    barred = ~network.allowed & network.allowed.any(axis=0)
-    return network.unit_cost + barred * (3 * _highest_price(network))
+    barred = ~usable & usable.any(axis=0)
+    return network.ordinary_unit_cost + barred * (3 * _highest_price(network))
 
 
 def _highest_price(network: Network) -> float:
-    return 20 * float(network.unit_cost.max()) or 1.0
+    return 20 * float(network.ordinary_unit_cost.max()) or 1.0
 
 
 class _Market:
@@ -81,7 +84,7 @@ class _Market:
         self.limits = np.minimum(np.append(network.capacity, network.uncovered_limit), 2 * self.total)
         self.highest = _highest_price(network)
         sample = slice(None, None, max(1, len(self.demand) // 500))
-        steps = np.diff(np.sort(network.unit_cost[:, sample], axis=0)[:2], axis=0).sum(axis=0)
+        steps = np.diff(np.sort(network.ordinary_unit_cost[:, sample], axis=0)[:2], axis=0).sum(axis=0)
         typical_step = steps @ self.demand[sample] / (self.demand[sample].sum() or 1.0)
         self.scale = max(float(typical_step), 1e-9 * self.highest)
 
