@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import facloc
-from facloc.read.sites import read_sites
+from facloc.read.meanings.sites import read_sites
 from facloc.settings import Settings
 
 INPUTS = Path(__file__).parent / "inputs"

@@ -15,9 +15,9 @@ from facloc.model.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
 from facloc.model.objectives import DISTANCE, KMEANS, OBJECTIVES
 from facloc.model.problem import Places, Problem, Rules, places_at
 from facloc.read.files import STDIN
-from facloc.read.matrix import read_matrix
-from facloc.read.places import PlaceReader
-from facloc.read.sites import read_sites
+from facloc.read.meanings.facilities import PlaceReader
+from facloc.read.meanings.matrix import read_matrix
+from facloc.read.meanings.sites import read_sites
 from facloc.settings import Settings, keywords
 from facloc.values import Percent
 

@@ -11,9 +11,9 @@ from facloc import values
 from facloc.errors import InputError, amount, counted, quoted
 from facloc.model.arrays import Floats, Ints
 from facloc.model.geometry import squared_norm
-from facloc.read.features import Features, read_features
-from facloc.read.sites import ids_of
-from facloc.read.table import shown
+from facloc.read.cells.table import shown
+from facloc.read.meanings.features import Features, read_features
+from facloc.read.meanings.sites import ids_of
 from facloc.settings import ClusterSettings, keywords
 from facloc.solvers.effort import Work
 from facloc.solvers.segment import OUTLIER, kernel_map, levels_of, on_unit_sphere, segment, segment_trimmed

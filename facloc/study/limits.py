@@ -5,7 +5,7 @@ import polars as pl
 
 from facloc.errors import counted
 from facloc.model.problem import Problem
-from facloc.read.matrix import MOST_PAIRS
+from facloc.read.meanings.matrix import MOST_PAIRS
 from facloc.settings import Settings
 from facloc.solvers.candidates import ONE_MATRIX
 from facloc.solvers.ground import Ground

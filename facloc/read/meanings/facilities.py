@@ -9,13 +9,13 @@ from facloc.errors import InputError, listing, quoted
 from facloc.model.arrays import Floats
 from facloc.model.costs import Costs
 from facloc.model.problem import Places, Rules
-from facloc.read.coordinates import locate
-from facloc.read.faults import Fault, negatives, not_numbers, totals_rows, usable_rows
-from facloc.read.headers import ROLES, plain_name
-from facloc.read.matrix import Matrix
-from facloc.read.sites import AXES, SiteTable, find_id, ids_of, no_coordinates, numeric_columns
-from facloc.read.sources import read_table
-from facloc.read.table import Table, shown
+from facloc.read.cells.headers import ROLES, plain_name
+from facloc.read.cells.table import Table, shown
+from facloc.read.formats.sources import read_table
+from facloc.read.meanings.coordinates import locate
+from facloc.read.meanings.faults import Fault, negatives, not_numbers, totals_rows, usable_rows
+from facloc.read.meanings.matrix import Matrix
+from facloc.read.meanings.sites import AXES, SiteTable, find_id, ids_of, no_coordinates, numeric_columns
 from facloc.settings import Origin, Settings
 
 _OWN = ("plant_cost", "overhead", "capacity")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from facloc.model.arrays import Floats, Mask
-from facloc.read.faults import not_numbers, totals_rows, usable_rows
-from facloc.read.headers import ROLES, plain_name
-from facloc.read.sites import find_id
-from facloc.read.sources import read_table
-from facloc.read.table import Table, shown
+from facloc.read.cells.headers import ROLES, plain_name
+from facloc.read.cells.table import Table, shown
+from facloc.read.formats.sources import read_table
+from facloc.read.meanings.faults import not_numbers, totals_rows, usable_rows
+from facloc.read.meanings.sites import find_id
 from facloc.settings import ClusterSettings, Origin
 
 

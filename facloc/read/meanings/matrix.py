@@ -9,11 +9,11 @@ import polars as pl
 from facloc.errors import listing, quoted
 from facloc.model.arrays import Floats, Ints
 from facloc.model.problem import Sites
-from facloc.read.faults import Fault, usable_rows
-from facloc.read.headers import ROLES, plain_name
-from facloc.read.sites import ids_of
-from facloc.read.sources import read_table
-from facloc.read.table import Table, finite, shown
+from facloc.read.cells.headers import ROLES, plain_name
+from facloc.read.cells.table import Table, finite, shown
+from facloc.read.formats.sources import read_table
+from facloc.read.meanings.faults import Fault, usable_rows
+from facloc.read.meanings.sites import ids_of
 from facloc.settings import Settings
 
 MOST_PAIRS = 50_000_000

@@ -9,9 +9,9 @@ import polars as pl
 
 from facloc.errors import quoted
 from facloc.model.arrays import Floats
-from facloc.read.faults import Fault, not_numbers
-from facloc.read.numbers import tidied
-from facloc.read.table import Table, finite, shown
+from facloc.read.cells.numbers import tidied
+from facloc.read.cells.table import Table, finite, shown
+from facloc.read.meanings.faults import Fault, not_numbers
 
 _PART = r"\d+(?:[.,]\d+)?"
 _DEGREES = (

@@ -7,7 +7,7 @@ import polars as pl
 
 from facloc.errors import amount, counted, listing, quoted
 from facloc.model.arrays import Floats, Mask
-from facloc.read.table import Table, shown
+from facloc.read.cells.table import Table, shown
 
 _TOTAL_WORD = r"(?i)\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt|average|mean)\b"
 _TOTAL_ALONE = r"(?i)^\W*((grand |sub-? ?|overall )?totals?|totale|totaal|sum|summe|gesamt(summe)?|average|mean)\W*$"

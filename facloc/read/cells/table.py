@@ -12,8 +12,8 @@ import polars as pl
 
 from facloc.errors import InputError, inert, listing, quoted, suggestion
 from facloc.model.arrays import Floats, Ints, Mask
-from facloc.read import numbers
-from facloc.read.headers import ROLES, looks_numeric, plain_name
+from facloc.read.cells import numbers
+from facloc.read.cells.headers import ROLES, looks_numeric, plain_name
 
 _REPEAT = re.compile("\x00+$")  # Marks the second and later columns of one name.
 _UNIT_WORD = re.compile(r"[(\[].*[)\]]|k?m|mi|t|kg|deg(rees)?|°|units?|tons?|tonnes?|-|", re.IGNORECASE)

@@ -12,8 +12,8 @@ from itertools import islice
 import polars as pl
 
 from facloc.errors import InputError, quoted
-from facloc.read.headers import find_header, looks_numeric
-from facloc.read.table import Table, distinct_names
+from facloc.read.cells.headers import find_header, looks_numeric
+from facloc.read.cells.table import Table, distinct_names
 
 HEAD_ROWS = 100
 MOST_COLUMNS = 20_000

@@ -8,11 +8,11 @@ import polars as pl
 
 from facloc.errors import InputError, listing, quoted
 from facloc.model.problem import Sites
-from facloc.read.coordinates import Located, locate
-from facloc.read.faults import negatives, not_numbers, totals_rows, usable_rows
-from facloc.read.headers import ROLES, plain_name
-from facloc.read.sources import read_table
-from facloc.read.table import Table, shown
+from facloc.read.cells.headers import ROLES, plain_name
+from facloc.read.cells.table import Table, shown
+from facloc.read.formats.sources import read_table
+from facloc.read.meanings.coordinates import Located, locate
+from facloc.read.meanings.faults import negatives, not_numbers, totals_rows, usable_rows
 from facloc.settings import Settings
 
 AXES = ("x", "y", "lat", "lon")

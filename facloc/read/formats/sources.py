@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from facloc.errors import InputError, listing, quoted
-from facloc.read.delimited import HEAD_ROWS, NumericColumns, read_delimited
+from facloc.read.cells.headers import ROLES, find_header, plain_name
+from facloc.read.cells.table import Table, distinct_names
 from facloc.read.files import as_utf8, label_of, read_bytes
-from facloc.read.headers import ROLES, find_header, plain_name
-from facloc.read.table import Table, distinct_names
+from facloc.read.formats.delimited import HEAD_ROWS, NumericColumns, read_delimited
 from facloc.settings import Origin, Schema
 
 

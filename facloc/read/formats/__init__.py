@@ -1,0 +1,1 @@
+"""Bytes, or data in memory, to a table of cells: one module for each format."""
