@@ -15,7 +15,7 @@ plant_cost: 1
 # lat: latitude
 # lon: longitude
 # demand: none
-# sheet: Sites
+# sheet: Sites            # or, for any input, book.xlsx#Sites
 # encoding: cp1252
 # decimal: comma
 # skip_invalid: true
@@ -26,6 +26,7 @@ plant_cost: 1
 # matrix_site: customer
 # matrix_facility: depot
 # matrix_distance: minutes
+# matrix_rows: facilities # turns a square matrix
 # capacity: 40%           # or an amount
 # split: true
 # max_distance: 3

@@ -61,7 +61,9 @@ class Schema:
         values.one_of(*EFFORTS), "Search", "|".join(EFFORTS), "How hard to search and to prove.", "normal"
     )
     id: str | None = _key(values.text, "Reading", "COLUMN", "The column that names each row.")
-    sheet: str | None = _key(values.text, "Reading", "NAME", "The worksheet to read, by name or number.")
+    sheet: str | None = _key(
+        values.text, "Reading", "NAME", "The worksheet, by name or number. Any input takes FILE#SHEET."
+    )
     encoding: str | None = _key(values.encoding, "Reading", "NAME", "Text encoding, if it is detected wrongly.")
     decimal: str | None = _key(
         values.decimal_mark, "Reading", "point|comma", "The decimal mark, where 1,250 is ambiguous."
@@ -147,6 +149,12 @@ class Settings(Schema):
         values.text, "Reading", "COLUMN", "In a long matrix, the column of facility ids."
     )
     matrix_distance: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of distances.")
+    matrix_rows: str | None = _key(
+        values.one_of("sites", "facilities"),
+        "Reading",
+        "sites|facilities",
+        "What a matrix's rows are, where its ids do not show it. The default is sites.",
+    )
 
     existing: Any = _key(values.source, "Network", "FILE", "Facilities that stay. k counts them.")
     candidates: Any = _key(values.places, "Network", "FILE|sites", "Build only at these places.")

@@ -38,5 +38,5 @@ def test_the_main_job_imports_no_heavy_library():
     script = f"""import sys
 from facloc.cli.main import main
 main(["solve", {str(WAREHOUSES)!r}, "-k", "3", "--format", "csv"])
-print(sorted({{"scipy", "matplotlib", "highspy", "jinja2", "fastexcel"}} & set(sys.modules)))"""
+print(sorted({{"scipy", "matplotlib", "highspy", "jinja2", "python_calamine"}} & set(sys.modules)))"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("\n[]\n")

@@ -220,8 +220,8 @@ def test_columns_that_describe_sites_are_not_facilities(write):
 
 
 def test_unused_figures_of_candidates_are_named():
-    result = facloc.solve(WAREHOUSES, k=1, candidates={"x": [0, 1], "y": [0, 1], "fixed_cost": [5, 9]})
-    assert "'fixed_cost'" in result.notes[0]
+    result = facloc.solve(WAREHOUSES, k=1, candidates={"x": [0, 1], "y": [0, 1], "floor_area": [5, 9]})
+    assert "'floor_area'" in result.notes[0]
 
 
 def test_a_pandas_index_holds_ids():

@@ -13,7 +13,7 @@ from typing import IO, Any, Self
 import click
 
 from facloc.errors import InputError, inert, listing
-from facloc.read.files import STDIN
+from facloc.read.files import STDIN, file_of
 from facloc.render.data import as_json, frame_of, write_table
 from facloc.render.page import Page
 from facloc.render.text import as_markdown, as_plain
@@ -66,7 +66,7 @@ class Outputs:
 
     def check(self, inputs: Iterable[Path | None]) -> Self:
         """Refuse a file that is an input, is named twice or cannot be written."""
-        taken = [path for path in inputs if path not in (None, STDIN)]
+        taken = [file_of(path) for path in inputs if path is not None and path != STDIN]
         named: list[Path] = []
         for flag, path in self.paths.items():
             with _reported(flag, path):

@@ -14,7 +14,7 @@ from facloc.model.costs import Costs
 from facloc.model.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
 from facloc.model.objectives import DISTANCE, KMEANS, OBJECTIVES
 from facloc.model.problem import Places, Problem, Rules, places_at
-from facloc.read.files import STDIN
+from facloc.read.files import STDIN, file_of
 from facloc.read.meanings.facilities import PlaceReader
 from facloc.read.meanings.matrix import read_matrix
 from facloc.read.meanings.sites import read_sites
@@ -27,6 +27,7 @@ _NEEDS = {
     "matrix_site": "distances",
     "matrix_facility": "distances",
     "matrix_distance": "distances",
+    "matrix_rows": "distances",
 }
 
 
@@ -55,7 +56,7 @@ def gather_settings(sites: Any, scenario: str | os.PathLike[str] | None, given: 
 
         merged = read_scenario(values.source(scenario))
     settings = Settings.parse(merged | keywords({**given, **({} if sites is None else {"sites": sites})}))
-    if [*input_paths(settings), scenario and Path(scenario)].count(STDIN) > 1:
+    if [*map(file_of, input_paths(settings)), scenario and Path(scenario)].count(STDIN) > 1:
         raise InputError("only one input can come from standard input ('-'); save the others as files.")
     return settings
 
@@ -70,6 +71,8 @@ def read_study(settings: Settings) -> Study:
     site_table = read_sites(settings)
     sites = site_table.sites
     capacity = settings.capacity
+    if settings.transport_rate is not None or isinstance(capacity, float):
+        site_table.require_demand("a capacity" if settings.transport_rate is None else "pricing transport")
     rules = Rules(
         capacity.fraction * sites.total_demand if isinstance(capacity, Percent) else capacity or np.inf,
         settings.split,
@@ -87,7 +90,7 @@ def read_study(settings: Settings) -> Study:
         np.inf if settings.budget is None else settings.budget,
         settings.loan_rate,
     )
-    matrix = None if settings.distances is None else read_matrix(settings, sites)
+    matrix = None if settings.distances is None else read_matrix(settings, site_table)
     reader = PlaceReader(settings, site_table, matrix, costs, rules)
     existing = places_at(np.empty((2, 0)), costs, rules)
     if settings.existing is not None and not (isinstance(settings.existing, list) and not settings.existing):
@@ -99,7 +102,9 @@ def read_study(settings: Settings) -> Study:
     by_distance = candidates is not None or costs.transport_rate is not None
     objective = OBJECTIVES[settings.objective] if settings.objective else DISTANCE if by_distance else KMEANS
     geometry, units = _geometry(settings, site_table.globe)
-    problem = Problem(sites, geometry, objective, existing, candidates, rules, costs, units)
+    problem = Problem(
+        sites, geometry, objective, existing, candidates, rules, costs, units or (matrix.units if matrix else None)
+    )
     if settings.split and not problem.capacitated:
         raise settings.error("split", "has no effect without a capacity; add one, or remove split.")
     notes = [*site_table.notes, *(matrix.notes if matrix else ()), *reader.notes]

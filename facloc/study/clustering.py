@@ -11,9 +11,8 @@ from facloc import values
 from facloc.errors import InputError, amount, counted, quoted
 from facloc.model.arrays import Floats, Ints
 from facloc.model.geometry import squared_norm
-from facloc.read.cells.table import shown
 from facloc.read.meanings.features import Features, read_features
-from facloc.read.meanings.sites import ids_of
+from facloc.read.meanings.ids import ids_of
 from facloc.settings import ClusterSettings, keywords
 from facloc.solvers.effort import Work
 from facloc.solvers.segment import OUTLIER, kernel_map, levels_of, on_unit_sphere, segment, segment_trimmed
@@ -78,11 +77,9 @@ class Clustering:
     def labelled(self) -> pl.DataFrame:
         """The table with `cluster` for the chosen k, and `cluster_K` for each k if there are several."""
         table, kept = self.features.table, self.features.kept
-        filler = np.zeros(len(table), bool)
-        filler[~kept] = table.is_filler(np.flatnonzero(~kept))
+        filler = table.filler_among(~kept)
         added = {"cluster": self.chosen} | {f"cluster_{o.k}": o for o in self.options if len(self.options) > 1}
-        named = [column for column in table.frame.columns if shown(column) or not table.is_blank(column)]
-        frame = table.frame[named].rename(lambda column: column.replace("\0", "_"))
+        frame = table.frame[table.filled_columns()].rename(lambda column: column.replace("\0", "_"))
         for name, option in added.items():
             labels = np.full(len(table), -1)
             labels[kept] = option.labels

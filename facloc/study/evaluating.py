@@ -96,10 +96,13 @@ def _read_plans(study: Study, name: str, source: Any) -> Iterator[tuple[str, Pla
     """A file written by --facilities holds a plan for each k. A k given as a flag or keyword picks among them."""
     problem, settings = study.problem, study.settings
     known = problem.existing if problem.candidates is None else problem.existing + problem.candidates
-    groups = study.reader.groups(source, Origin(name), "P", known)[1]
+    table, groups = study.reader.groups(source, Origin(name), "P", known)
     picked = settings.k if isinstance(settings.k, tuple) and not settings.origin("k").in_scenario else None
     for k, places in groups.items():
         completed = _completed(problem, places)
+        chosen = completed[completed.rows >= 0]
+        if twice := [inert(chosen.ids[i]) for i, row in enumerate(chosen.rows) if row in chosen.rows[:i]]:
+            raise table.error(f"it lists the candidate {listing(twice)} twice; keep one row for each place.")
         if picked is None or len(completed) in picked:
             yield (name if len(groups) == 1 else f"{name} k={k}"), completed
 

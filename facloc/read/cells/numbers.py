@@ -1,10 +1,17 @@
 """Columns of numbers as people write them. The decimal mark is decided once for a whole column."""
 
+import re
+
 import polars as pl
 
+_NUMBER = re.compile(r"[-+−(]?[$€£]?\d[\d.,' \xa0]*(e[-+]?\d+)?\)?", re.IGNORECASE)
 _MARKS = {".": (r"\.", ","), ",": (",", r"\.")}
 # Letters that multiply a number are not units, and may not be dropped.
 _UNIT = r"^[$€£¥]\s*|\s*(?:[$€£¥%]|(?:kg|km|t|m|mi|lb|lbs|tons?|tonnes?|units?|pcs|pallets?|USD|EUR|GBP|m[23]))$"
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
 
 
 def tidied(cells: pl.Series) -> pl.Series:

@@ -5,29 +5,25 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
 from facloc.errors import InputError, quoted
-from facloc.read.cells.headers import find_header, looks_numeric
+from facloc.read.cells.headers import HEAD_ROWS, Expected, find_header
+from facloc.read.cells.numbers import looks_numeric
 from facloc.read.cells.table import Table, distinct_names
 
-HEAD_ROWS = 100
 MOST_COLUMNS = 20_000
 _HEAD_BYTES = 1 << 20
 _SEPARATORS = "\t;|,"
 _TWO_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
-NumericColumns = Callable[[Sequence[str]], Collection[str]]
 
-
-def read_delimited(
-    data: bytes, label: str, named: Collection[str], numeric: NumericColumns, decimal: str | None
-) -> Table:
-    """`data` is UTF-8. `numeric` picks the columns that may be read straight as numbers; the rest stay text."""
+def read_delimited(data: bytes, label: str, expected: Expected, decimal: str | None) -> Table:
+    """`data` is UTF-8. Columns that are not expected to be numbers stay text."""
     if b"\r" in data and re.search(rb"\r(?!\n)", data):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
     declared = re.match(rb'(?i)"?sep=([\t;|,: ])"?[\t;|,]*(?=\r?\n)', data)
@@ -35,7 +31,7 @@ def read_delimited(
     start = start[declared.end() :] if declared else start
     separator = declared[1].decode() if declared else _separator(start, label)
     head, ends = _head(start, separator, label)
-    at = find_header(head, named, label)
+    at = find_header(head, expected, label)
     if len(head[at]) > MOST_COLUMNS:
         raise InputError(f"{label}: more than {MOST_COLUMNS:,} columns; give a matrix in its long form.")
     header = list(head[at])
@@ -44,7 +40,7 @@ def read_delimited(
     # Two more columns catch cells beyond the header, which mean that a row has slipped.
     names = distinct_names([*header, "", ""])
     body = data, start.count("\n", 0, ends[at]) + (not start[: ends[at]].endswith("\n"))
-    types, mark = _number_types(head[at + 1 :], names, numeric(names[:-2]), decimal, separator)
+    types, mark = _number_types(head[at + 1 :], names, expected.numeric(names[:-2]), decimal, separator)
     if mark == "," and re.search(rb"\.\d", data):
         # polars would take the point in 1.250 for a decimal mark as well.
         types = {name: kind for name, kind in types.items() if kind == pl.Int64}
@@ -106,6 +102,8 @@ def _number_types(
             continue
         cells = [row[position] for row in sample if position < len(row) and row[position]]
         joined = "\n".join(cells)
+        if re.search(r"^0\d", joined, re.MULTILINE):
+            continue  # Leading zeros may belong to an id.
         seen = "," if "," in joined else "."
         if re.fullmatch(r"[-\d\n]+", joined, re.ASCII):
             types[name] = pl.Int64
@@ -142,8 +140,11 @@ def _read(
 
 
 def _read_leniently(text: str, separator: str, names: list[str], label: str, first_row: int) -> pl.DataFrame:
-    """For inch marks inside cells and padding around quotes, which polars does not accept."""
-    text = re.sub(rf'(?<=[^\s{re.escape(separator)}])" +(?={re.escape(separator)}|\r?$)', '"', text, flags=re.MULTILINE)
+    """For inch marks, quoted words and padding around quotes, which polars does not accept."""
+    cut = re.escape(separator)
+    text = re.sub(rf'(?<=[^\s{cut}])" +(?={cut}|\r?$)', '"', text, flags=re.MULTILINE)
+    starts_with_quoted_word = rf'(?<![^{cut}\n])"[^"{cut}\n]+"[^"{cut}\r\n][^{cut}\r\n]*'
+    text = re.sub(starts_with_quoted_word, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
     rows: list[list[str | None]] = []
     try:
         for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True):

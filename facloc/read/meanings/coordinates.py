@@ -1,5 +1,6 @@
 """Where each row is: two columns of numbers or degrees, or one column of points."""
 
+import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,12 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from facloc.errors import quoted
+from facloc.errors import InputError, quoted
 from facloc.model.arrays import Floats
 from facloc.read.cells.numbers import tidied
+from facloc.read.cells.projections import is_projected
 from facloc.read.cells.table import Table, finite, shown
 from facloc.read.meanings.faults import Fault, not_numbers
 
+AXES = ("x", "y", "lat", "lon")
 _PART = r"\d+(?:[.,]\d+)?"
 _DEGREES = (
     rf"^(?<before>[NSEW])?\s*(?<sign>[-+−])?\s*(?<degrees>{_PART})"
@@ -42,9 +45,11 @@ def locate(table: Table, named: Mapping[str, str | None], globe: bool | None = N
     asked = [kind for kind, axes in ((True, ("lat", "lon")), (False, ("x", "y"))) if any(map(named.get, axes))]
     if len(asked) > 1:
         raise table.error("both x/y and lat/lon columns are named; keep one pair.")
-    for on_globe in asked or ([True, False] if globe is not False else [False, True]):
+    kinds = asked or ([True, False] if globe is not False else [False, True])
+    # A plain name of either kind wins over a longer one, such as 'Customer Latitude'.
+    for hints, on_globe in itertools.product((False, True), kinds):
         axes = ("lat", "lon") if on_globe else ("x", "y")
-        first, second = (table.find(axis, named.get(axis)) for axis in axes)
+        first, second = (table.find(axis, named.get(axis), hints) for axis in axes)
         if first is not None and first == second:
             return _from_one_column(table, first, on_globe)
         if first is not None and second is not None and not (table.is_blank(first) and table.is_blank(second)):
@@ -56,6 +61,10 @@ def locate(table: Table, named: Mapping[str, str | None], globe: bool | None = N
         both = " and ".join(quoted(shown(column)) for column in pairs[:2])
         raise table.error(f"{both} both hold points; name one as both --lat and --lon.")
     return _from_one_column(table, pairs[0], globe) if pairs else None
+
+
+def no_coordinates(table: Table, fix: str) -> InputError:
+    return table.error(f"no x and y, or lat and lon, with values in them. The header has {table.column_list()}. {fix}.")
 
 
 def _split(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -76,7 +85,13 @@ def _from_one_column(table: Table, column: str, globe: bool | None) -> Located:
     if cells.str.contains(_WKT).any():
         east, north = cells.str.extract(_WKT, 1), cells.str.extract(_WKT, 2)
         values = np.stack([finite(part.cast(pl.Float64, strict=False)) for part in (east, north)])
-        projected = (np.abs(values) > 360).any(axis=0).sum() > np.isfinite(values[0]).sum() / 2
+        systems = cells.str.extract(r"(?i)^SRID=(\d{1,9});").drop_nulls().unique().cast(pl.Int64)
+        if len(systems) > 1:
+            raise table.error(
+                f"{quoted(shown(column))} mixes SRID {systems.min()!s} and {systems.max()!s}; convert it to one."
+            )
+        beyond_degrees = (np.abs(values) > 360).any(axis=0).sum() > np.isfinite(values[0]).sum() / 2
+        projected = beyond_degrees or any(map(is_projected, systems))
         if globe is False or (globe is None and projected):
             return _on_plane(values, column, column)
         return _on_globe(table, north, east, column, column)

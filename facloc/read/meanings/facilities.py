@@ -4,23 +4,28 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from facloc.errors import InputError, listing, quoted
-from facloc.model.arrays import Floats
+from facloc.model.arrays import Floats, Mask
 from facloc.model.costs import Costs
 from facloc.model.problem import Places, Rules
-from facloc.read.cells.headers import ROLES, plain_name
+from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
+from facloc.read.cells.vocabulary import ROLES, is_identifier, plain_name, terms
 from facloc.read.formats.sources import read_table
-from facloc.read.meanings.coordinates import locate
-from facloc.read.meanings.faults import Fault, negatives, not_numbers, totals_rows, usable_rows
+from facloc.read.meanings.coordinates import AXES, Located, locate, no_coordinates
+from facloc.read.meanings.faults import Fault, blank_cells, usable_rows
+from facloc.read.meanings.figures import OWN, figure_columns, own_figures, refuse_unused_money
+from facloc.read.meanings.ids import find_id, ids_of, misspelt_pair
+from facloc.read.meanings.lookup import looked_up, refuse_bare_list
 from facloc.read.meanings.matrix import Matrix
-from facloc.read.meanings.sites import AXES, SiteTable, find_id, ids_of, no_coordinates, numeric_columns
+from facloc.read.meanings.sites import SiteTable, numeric_columns
+from facloc.read.meanings.totals import totals_rows
 from facloc.settings import Origin, Settings
 
-_OWN = ("plant_cost", "overhead", "capacity")
-_INLINE_KEYS = {name for role in (*AXES, "id", *_OWN) for name in ROLES[role]}
-_NO_BEARING = {"k", "near", "sites", "utilisation", "objectid", "fid", "index", *ROLES["demand"]}
+_INLINE_KEYS = {name for role in (*AXES, "id", *OWN) for name in ROLES[role].names}
+_NO_BEARING = {*terms("k near sites utilisation"), *ROLES["demand"].names}
 
 
 @dataclass(frozen=True)
@@ -38,120 +43,154 @@ class PlaceReader:
         self, source: Any, origin: Origin, prefix: str, known: Places | None = None
     ) -> tuple[Table, dict[int | None, Places]]:
         """The facilities, by the table's k column if it has one. Rows with only an id are looked up in `known`."""
+        return self._grouped(self._table(source, origin), prefix, known)
+
+    def one_group(self, source: Any, key: str, prefix: str) -> Places:
+        is_built = key == "existing"
+        table, groups = self._grouped(self._table(source, self.settings.origin(key)), prefix, None, is_built)
+        if len(groups) > 1:
+            raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep the rows of one k.")
+        self._account_for_unused(table, is_built)
+        return next(iter(groups.values()))
+
+    def candidates(self) -> Places | None:
+        source = self.settings.candidates
+        if source is None:
+            return None if self.matrix is None else self.one_group(self.matrix.facility_ids, "distances", "")
+        if isinstance(source, str) and source == "sites":
+            places = self._at_sites()
+        else:
+            places = self.one_group(source, "candidates", "C")
+        if self.matrix is not None and not any(name in self.matrix.column_of for name in places.ids):
+            raise self.matrix.lacks(list(places.ids), str(self.settings.origin("candidates")))
+        return places
+
+    def _table(self, source: Any, origin: Origin) -> Table:
         if isinstance(source, list | tuple) and source and all(isinstance(item, str | int) for item in source):
             source = {"id": [str(item) for item in source]}
         given = [getattr(self.settings, axis) for axis in AXES]
         axes = ("lat", "lon") if self.sites.globe else ("x", "y")
-        table = read_table(
-            source, origin, self.settings, lambda names: numeric_columns(names, given, None), array_names=axes
-        )
+        expected = Expected(lambda names: numeric_columns(names, given, None))
+        table = read_table(source, origin, self.settings, expected, array_names=axes)
         strange = [column for column, name in table.names.items() if name not in _INLINE_KEYS]
         if table.row_word == "line" and strange:
-            raise table.error(f"unknown key {quoted(strange[0])}; a row takes id, {listing([*axes, *_OWN])}.")
-        table, places = self._places(table, prefix, known)
+            raise table.error(f"unknown key {quoted(strange[0])}; a row takes id, {listing([*axes, *OWN])}.")
+        return table
+
+    def _grouped(
+        self, table: Table, prefix: str, known: Places | None, is_built: bool = False
+    ) -> tuple[Table, dict[int | None, Places]]:
+        located = self._located(table)
+        id_column = self._id_column(table, located, known)
+        faults = [totals_rows(table, id_column, None, list(located.values) if located else [])]
+        faults += located.faults if located else [blank_cells(table, id_column or "", "the id")]
+        figures, figure_faults = self._figures(
+            table, ids_of(table, id_column), figure_columns(table, self.costs, is_built)
+        )
+        keep = usable_rows(table, faults + figure_faults, id_column, None)[0]
+        table = table.kept(keep)
+        ids = ids_of(table, id_column, prefix)
+        coordinates = located.values[:, keep] if located and self.sites.sites.coordinates is not None else None
+        if coordinates is None:
+            coordinates = looked_up(table, ids.to_list(), self.sites, self.matrix, known)
         counts = table.numbers(column) if (column := table.find("k")) else np.full(len(table), np.nan)
-        if np.isnan(counts).any():
-            return table, {None: places}
-        return table, {int(k): places[counts == k] for k in np.unique(counts)}
+        by_count = not np.isnan(counts).any()
+        identity = [*([ids] if id_column else []), *([counts] if by_count else [])]
+        identity += list(coordinates) if coordinates is not None and self.matrix is None else []
+        fix = "Keep one row" + ("" if id_column or self.matrix else ", or give the two different ids")
+        usable_rows(table, [Fault(_repeats(identity), "a place is listed a second time", fix)], id_column, None)
+        places = self._places(table.label, ids, {role: figures[role][keep] for role in OWN}, coordinates, known)
+        return table, {int(k): places[counts == k] for k in np.unique(counts)} if by_count else {None: places}
 
-    def one_group(self, source: Any, key: str, prefix: str) -> Places:
-        table, groups = self.groups(source, self.settings.origin(key), prefix)
-        if len(groups) > 1:
-            raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep the rows of one k.")
-        known = _INLINE_KEYS | _NO_BEARING | {plain_name(getattr(self.settings, axis) or "") for axis in AXES}
-        unused = [quoted(shown(c)) for c, name in table.names.items() if name not in known and table.is_numeric(c)]
-        if unused:
-            self.notes.append(
-                f"In {table.label}, {listing(unused)} had no part in the answer. A facility's own figures go in "
-                f"columns called {listing(_OWN)}."
-            )
-        return next(iter(groups.values()))
+    def _at_sites(self) -> Places:
+        sites, table = self.sites.sites, self.sites.table
+        figures, faults = self._figures(table, sites.ids, figure_columns(table, self.costs, hints=False))
+        if faults:
+            usable_rows(table, faults, None, None)
+        places = self._places(table.label, sites.ids, figures, sites.coordinates, None)
+        if places.distances is not None:
+            own = places.distances.diagonal()
+            np.fill_diagonal(places.distances, np.where(np.isinf(own), 0, own))
+        # The order lines of one customer are several sites, but one place to build.
+        position = [] if sites.coordinates is None or self.matrix else list(sites.coordinates)
+        repeats = _repeats([sites.ids, *position])
+        return places[~repeats] if repeats.any() else places
 
-    def _places(self, table: Table, prefix: str, known: Places | None) -> tuple[Table, Places]:
+    def _located(self, table: Table) -> Located | None:
         present = set(table.names.values())
         named = {axis: name for axis in AXES if (name := getattr(self.settings, axis)) and plain_name(name) in present}
         located = locate(table, named if len(named) == 2 else {}, self.sites.globe)
         if located and self.sites.sites.coordinates is not None and located.globe != self.sites.globe:
             theirs, ours = ("lat/lon", "x/y") if located.globe else ("x/y", "lat/lon")
             raise table.error(f"it has {theirs} but the sites have {ours}; give both the same kind of coordinates.")
-        id_column = find_id(table, None, list(located.columns.values()) if located else [])
-        if id_column is None and (located is None or self.matrix):
-            raise (
-                no_coordinates(table, "Add them, or an id column")
-                if not self.matrix
-                else table.error("with a distance matrix, facilities need an id column that matches it.")
-            )
-        faults = [totals_rows(table, id_column, None), *(located.faults if located else [])]
-        if located is None and id_column is not None:
-            faults.append(
-                Fault((table.text(id_column).fill_null("") == "").to_numpy(), "the id is blank", "Fill it in")
-            )
-        own = self.own_values(table, faults)
-        keep = usable_rows(table, faults, id_column, None)[0]
-        table = table.kept(keep)
-        ids = ids_of(table, id_column, prefix).to_numpy()
-        coordinates = located.values[:, keep] if located and self.sites.sites.coordinates is not None else None
-        plant_cost, overhead, capacity = (values[keep] for values in own)
-        places = Places(ids, np.full(len(ids), -1), plant_cost, overhead, capacity, coordinates)
-        if coordinates is None:
-            places = replace(places, coordinates=self._looked_up(table, places, known))
-        return table, self.on_matrix(places, table.label)
+        return located
 
-    def own_values(self, table: Table, faults: list[Fault]) -> list[Floats]:
-        """Each row's plant cost, overhead and capacity; the scenario's where a cell is blank."""
-        own = []
-        for role, default in zip(_OWN, (self.costs.plant_cost, self.costs.overhead, self.rules.capacity), strict=True):
-            values, column = np.full(len(table), default), table.find(role)
-            if column is not None:
-                values = np.where(table.text(column).fill_null("") == "", default, table.numbers(column))
-                faults += [not_numbers(values, column), negatives(values, column)]
-            own.append(values)
-        return own
+    def _id_column(self, table: Table, located: Located | None, known: Places | None) -> str | None:
+        column = find_id(table, None, list(located.columns.values()) if located else [], self.matrix is not None)
+        if column is None and self.matrix is not None:
+            raise table.error("with a distance matrix, facilities need an id column that matches it.")
+        if column is None and located is None:
+            raise no_coordinates(table, "Add them, or an id column")
+        if column is not None and located is None:
+            other_ids = [*(known.ids if known else []), *(self.matrix.facility_ids if self.matrix else [])]
+            refuse_bare_list(table, column, self.sites, other_ids)
+        return column
 
-    def _looked_up(self, table: Table, places: Places, known: Places | None) -> Floats | None:
-        """Coordinates by id, from the known facilities or else from the sites."""
-        sites = self.sites.sites
-        if sites.coordinates is None:
-            return None
-        rows = sites.ids.is_in(list(places.ids)).arg_true().to_list()
-        if self.matrix is not None:
-            # A site that only shares a number with a facility is somewhere else.
-            column = {name: index for index, name in enumerate(self.matrix.facility_ids)}
-            rows = [row for row in rows if sites.ids[row] in column]
-            rows = [row for row in rows if self.matrix.distances[row, column[sites.ids[row]]] == 0]
-        found = {sites.ids[row]: sites.coordinates[:, row] for row in rows}
-        if len(found) < len(rows) and not self.matrix:
-            raise table.error("it has only ids, and several sites share one of them; add coordinates.")
-        if known is not None and known.coordinates is not None:
-            found |= dict(zip(known.ids, known.coordinates.T, strict=True))
-        missing = [quoted(name) for name in places.ids if name not in found]
-        if missing and not self.matrix:
-            raise no_coordinates(table, f"Add them, since no site or candidate is called {listing(missing)}")
-        return None if missing else np.array([found[name] for name in places.ids]).T
+    def _figures(self, table: Table, ids: pl.Series, columns: dict[str, str]) -> tuple[dict[str, Floats], list[Fault]]:
+        """A figure comes from the row, or else from the margin of the matrix, or else from the scenario."""
+        shared = (self.costs.plant_cost, self.costs.overhead, self.rules.capacity)
+        defaults: dict[str, Floats | float] = dict(zip(OWN, shared, strict=True))
+        if self.matrix is not None and self.matrix.margins is not None:
+            margins = self.matrix.margins
+            own = own_figures(margins, figure_columns(margins, self.costs), defaults)[0]
+            # The default stands last, where the -1 of an unknown id finds it.
+            at = [self.matrix.column_of.get(name, -1) for name in ids]
+            defaults = {role: np.append(own[role], defaults[role])[at] for role in OWN}
+        figures, faults = own_figures(table, columns, defaults)
+        if (np.isfinite(figures["capacity"]) & (figures["capacity"] != self.rules.capacity)).any():
+            self.sites.require_demand("a facility's own capacity")
+        return figures, faults
 
-    def on_matrix(self, places: Places, label: str) -> Places:
+    def _places(
+        self, label: str, ids: pl.Series, figures: dict[str, Floats], coordinates: Floats | None, known: Places | None
+    ) -> Places:
+        plant_cost, overhead, capacity = (figures[role] for role in OWN)
+        places = Places(ids.to_numpy(), np.full(len(ids), -1), plant_cost, overhead, capacity, coordinates)
         if self.matrix is None:
             return places
-        column = {name: index for index, name in enumerate(self.matrix.facility_ids)}
-        missing = [quoted(name) for name in places.ids if name not in column]
-        if missing:
-            raise InputError(
-                f"{label}: {self.matrix.label} has no distances for {listing(missing)}; its facilities are "
-                f"{listing(list(map(quoted, column)))}. Make the ids match."
-            )
-        return replace(places, distances=self.matrix.distances[:, [column[name] for name in places.ids]])
+        return replace(places, distances=self._distances(self.matrix, ids.to_list(), label, known))
 
-    def candidates(self) -> Places | None:
-        source = self.settings.candidates
-        if source is None:
-            return None if self.matrix is None else self.one_group(self.matrix.facility_ids, "distances", "")
-        if not (isinstance(source, str) and source == "sites"):
-            return self.one_group(source, "candidates", "C")
-        sites, table, faults = self.sites.sites, self.sites.table, list[Fault]()
-        plant_cost, overhead, capacity = self.own_values(table, faults)
-        if faults:
-            usable_rows(table, faults, None, None)
-        places = Places(
-            sites.ids.to_numpy(), np.full(len(sites), -1), plant_cost, overhead, capacity, sites.coordinates
-        )
-        return self.on_matrix(places, table.label)
+    def _distances(self, matrix: Matrix, ids: list[str], label: str, known: Places | None) -> Floats:
+        missing = [name for name in ids if name not in matrix.column_of]
+        # A cut-off matrix omits a facility that reaches no site. A plan may name one only if it is a known one.
+        strangers = [name for name in missing if not matrix.is_cut_off or (known is not None and name not in known.ids)]
+        if strangers:
+            raise matrix.lacks(strangers, label)
+        if pair := misspelt_pair(missing, set(matrix.facility_ids) - set(ids)):
+            raise InputError(f"{label}: {quoted(pair[0])} is {quoted(pair[1])} in {matrix.label}. Make the ids match.")
+        if missing and known is None:
+            self.notes.append(f"{matrix.label} has no route to {listing(list(map(quoted, missing)))} of {label}.")
+        at = np.array([matrix.column_of.get(name, -1) for name in ids])
+        distances = matrix.distances[:, at]
+        distances[:, at < 0] = np.inf
+        return distances
+
+    def _account_for_unused(self, table: Table, is_built: bool) -> None:
+        located = self._located(table)
+        used = {*figure_columns(table, self.costs, is_built).values(), *(located.columns.values() if located else [])}
+        expected = _INLINE_KEYS | _NO_BEARING
+        unused = [c for c, name in table.names.items() if c not in used and name not in expected]
+        unused = [column for column in unused if table.is_numeric(column) and not is_identifier(column)]
+        if self.costs.transport_rate is not None or self.costs.budget < np.inf:
+            refuse_unused_money(table, unused)
+        if unused:
+            self.notes.append(
+                f"In {table.label}, {listing([quoted(shown(column)) for column in unused])} had no part in the "
+                f"answer. A facility's own figures go in columns called {listing(OWN)}."
+            )
+
+
+def _repeats(identity: list[pl.Series | Floats]) -> Mask:
+    """Which rows equal an earlier one in all of these columns."""
+    frame = pl.DataFrame({str(index): column for index, column in enumerate(identity)})
+    return ~frame.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()

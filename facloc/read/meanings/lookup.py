@@ -1,0 +1,86 @@
+"""Where facilities are that a table gives only by id."""
+
+import numpy as np
+
+from facloc.errors import listing, quoted
+from facloc.model.arrays import Floats
+from facloc.model.problem import Places
+from facloc.read.cells.headers import no_header
+from facloc.read.cells.table import Table, shown
+from facloc.read.cells.vocabulary import NAMES, ROLES, TOWNS, name_words, terms
+from facloc.read.meanings.coordinates import no_coordinates
+from facloc.read.meanings.ids import is_bare_number
+from facloc.read.meanings.matrix import Matrix
+from facloc.read.meanings.sites import SiteTable
+
+_NAMING_WORDS = {*NAMES, *TOWNS, *ROLES["id"].names, *terms("address location label plant depot warehouse")}
+
+
+def looked_up(
+    table: Table, ids: list[str], site_table: SiteTable, matrix: Matrix | None, known: Places | None
+) -> Floats | None:
+    """Coordinates by id, from the known facilities or else from the sites. On a matrix they only draw the map."""
+    sites = site_table.sites
+    if sites.coordinates is None:
+        return None
+    found = {}
+    if known is not None and known.coordinates is not None:
+        found = dict(zip(known.ids, known.coordinates.T, strict=True))
+    rows = sites.ids.is_in([name for name in ids if name not in found]).arg_true().to_list()
+    if matrix is not None:
+        # A site that only shares a number with a facility is somewhere else.
+        column = matrix.column_of
+        rows = [row for row in rows if sites.ids[row] in column and matrix.distances[row, column[sites.ids[row]]] == 0]
+    site_rows = {sites.ids[row]: row for row in rows}
+    if matrix is None:
+        if len(site_rows) < len(rows):
+            raise table.error("it has only ids, and several sites share one of them; add coordinates.")
+        _refuse_namesakes(table, ids, site_table.table, site_rows)
+    found |= {name: sites.coordinates[:, row] for name, row in site_rows.items()}
+    missing = [quoted(name) for name in ids if name not in found]
+    if missing and matrix is None:
+        raise no_coordinates(table, f"Add them, since no site or candidate is called {listing(missing)}")
+    return None if missing else np.array([found[name] for name in ids]).T
+
+
+def refuse_bare_list(table: Table, id_column: str, site_table: SiteTable, other_ids: list[str]) -> None:
+    """A list of ids without a header would lose its first one."""
+    header = shown(id_column)
+    is_known_name = table.names[id_column] in ROLES["id"].names
+    if not is_known_name and (header in other_ids or (site_table.sites.ids == header).any()):
+        raise no_header(table.label)
+
+
+def _refuse_namesakes(table: Table, ids: list[str], site_table: Table, site_rows: dict[str, int]) -> None:
+    """Plants and customers are often both numbered from 1. Their names show whether a number is one place."""
+    own_columns, site_columns = _naming_columns(table), _naming_columns(site_table)
+    for row, name in enumerate(ids):
+        if name not in site_rows or not is_bare_number(name):
+            continue
+        cells = [
+            (table.cell(own, row), site_table.cell(other, site_rows[name]))
+            for own, other in _comparable(table, own_columns, site_table, site_columns)
+        ]
+        cells = [pair for pair in cells if all(pair)]
+        if cells and not any(_is_same_name(*pair) for pair in cells):
+            raise no_coordinates(
+                table,
+                f"Add them, since {table.where(row)} is {quoted(cells[0][0])} and the site with the id {name} is "
+                f"{quoted(cells[0][1])}. If they are one place, make the names agree",
+            )
+
+
+def _naming_columns(table: Table) -> list[str]:
+    """Those that hold names first, then towns and the like."""
+    columns = [c for c in table.frame.columns if _NAMING_WORDS & set(name_words(c)) and table.is_words(c)]
+    return sorted(columns, key=lambda column: bool(set(TOWNS) & set(name_words(column))))
+
+
+def _comparable(table: Table, own: list[str], site_table: Table, theirs: list[str]) -> list[tuple[str, str]]:
+    """The facility's name, beside the sites' column of the same header or else beside each of theirs."""
+    twins = [(first, other) for first in own[:1] for other in theirs if table.names[first] == site_table.names[other]]
+    return twins or [(first, other) for first in own[:1] for other in theirs]
+
+
+def _is_same_name(first: str, second: str) -> bool:
+    return name_words(first) == name_words(second)
