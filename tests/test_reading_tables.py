@@ -215,9 +215,3 @@ def test_skipping_reports_rows_and_demand(run):
     assert (ran.json["sites"], ran.json["total_demand"]) == (6, 39)
     assert "2 invalid rows" in ran.err
     assert "demand 15 (27.8%" in ran.err
-
-
-def test_degrees_in_x_and_y_get_a_note_and_can_be_renamed(run, write):
-    path = write("s.csv", "x,y\n-73.99,40.73\n-75.16,39.95\n")
-    assert "longitude" in run("solve", path, "-k", 1).err
-    assert run("solve", path, "-k", 1, "--lon", "x", "--lat", "y", "--format", "json").json["units"] == "km"

@@ -7,7 +7,7 @@ import polars as pl
 
 from facloc.errors import InputError, listing, quoted
 from facloc.read.cells.table import Table, shown
-from facloc.read.cells.vocabulary import NAMES, ROLES, ROW_NUMBERS, is_identifier, name_words
+from facloc.read.cells.vocabulary import NAMES, ROLES, is_identifier, name_words
 from facloc.read.meanings.ids import ids_of
 from facloc.read.meanings.matrix import names
 from facloc.read.meanings.matrix.grid import Fit
@@ -75,7 +75,7 @@ def _telling_columns(table: Table) -> list[str]:
 
 
 def _numbers_rows(table: Table, column: str) -> bool:
-    if shown(column) and table.names[column] not in ROW_NUMBERS:
+    if not names.is_row_number(column):
         return table.counts_rows(column) and not names.is_end(column)
     return table.is_numeric(column) and table.frame[column].is_unique().all()
 

@@ -1,6 +1,6 @@
 """Headers as routing tools write them. They choose among readings that fit the data, and never overrule it."""
 
-from facloc.read.cells.vocabulary import CUSTOMERS, NAMES, name_words, plain_name, terms
+from facloc.read.cells.vocabulary import CUSTOMERS, NAMES, ROW_NUMBERS, name_words, plain_name, terms
 
 _SUFFIXES = ("", *terms("id oid no nr number code index idx"), *NAMES)
 _SITES = (*CUSTOMERS, *terms("site store demand demand_point"))
@@ -29,6 +29,11 @@ _END_NAMES = SITE_NAMES | FACILITY_NAMES | DESTINATION_NAMES | _with_suffixes(_O
 def is_end(header: str) -> bool:
     """Whether it names one end of a trip, as 'from_id' and 'Depot' do and 'Depot (North)' does not."""
     return plain_name(header) in _END_NAMES and not header.rstrip().endswith((")", "]"))
+
+
+def is_row_number(header: str) -> bool:
+    """Whether it is one that programs give to the row numbers they save."""
+    return plain_name(header) in ("", *ROW_NUMBERS)
 
 
 def is_measure(header: str) -> bool:

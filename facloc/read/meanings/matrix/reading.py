@@ -12,7 +12,7 @@ from facloc.errors import InputError, counted, listing, quoted
 from facloc.model.arrays import Floats
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
-from facloc.read.cells.vocabulary import ROLES, ROW_NUMBERS, plain_name
+from facloc.read.cells.vocabulary import ROLES, plain_name
 from facloc.read.formats.frames import is_pandas
 from facloc.read.formats.sources import read_table
 from facloc.read.meanings.ids import misspelt_pair
@@ -108,7 +108,7 @@ def _numeric_columns(headers: Sequence[str], settings: Settings) -> Sequence[str
         return [header for header in headers if plain_name(header) == plain_name(settings.matrix_distance)]
     if len(headers) <= MOST_LONG_COLUMNS and any(map(names.is_only_measure, headers)):
         return [header for header in headers if names.is_measure(header)]
-    labels = 1 + (len(headers) <= 3) + (plain_name(shown(headers[0])) in ("", *ROW_NUMBERS))
+    labels = 1 + (len(headers) <= 3) + names.is_row_number(headers[0])
     return [header for header in headers[labels:] if not names.is_end(header)]
 
 

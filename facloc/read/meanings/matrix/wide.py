@@ -14,7 +14,7 @@ from facloc.read.formats.frames import table_of
 from facloc.read.meanings.ids import ids_of
 from facloc.read.meanings.matrix.grid import Fit, Grid, check_size
 from facloc.read.meanings.matrix.lengths import read_lengths
-from facloc.read.meanings.matrix.names import FACILITY_NAMES, SITE_NAMES, is_end, is_only_measure
+from facloc.read.meanings.matrix.names import FACILITY_NAMES, SITE_NAMES, is_end, is_only_measure, is_row_number
 from facloc.read.meanings.sites import SiteTable, is_also_matrix
 from facloc.settings import Settings
 
@@ -40,16 +40,16 @@ def _site_column(table: Table, columns: list[str], site_ids: pl.Series) -> tuple
     """Of the columns that can label rows, the one that fits the sites best."""
     labels = columns[:1]
     for before, column in pairwise(columns[:_LABEL_COLUMNS]):
-        after_row_numbers = table.counts_rows(before) and not shown(before) and len(table) >= _BEYOND_CHANCE
+        after_row_numbers = is_row_number(before) and table.counts_rows(before) and len(table) >= _BEYOND_CHANCE
         if after_row_numbers or _is_label(table, column):
             labels.append(column)
     fits = {column: Fit.of(ids_of(table, column), site_ids) for column in labels}
-    best = max(labels, key=lambda column: (fits[column].found, -fits[column].strays, bool(shown(column))))
+    best = max(labels, key=lambda column: (fits[column].found, -fits[column].strays, not is_row_number(column)))
     return best, fits[best]
 
 
 def _is_label(table: Table, column: str) -> bool:
-    return table.is_words(column) or (bool(shown(column)) and (is_identifier(column) or is_end(column)))
+    return table.is_words(column) or (not is_row_number(column) and (is_identifier(column) or is_end(column)))
 
 
 def _has_sites_across(table: Table, label_column: str, down: Fit, across: Fit, settings: Settings) -> bool:
@@ -90,7 +90,7 @@ def _with_facilities_in_rows(
     known = set(site_ids)
     first = next((index for index, column in enumerate(columns) if index and shown(column) in known), 1)
     labels = [column for column in columns[:first] if _is_label(table, column)] or columns[:1]
-    label_column = next((column for column in labels if not table.counts_rows(column) or shown(column)), labels[0])
+    label_column = next((column for column in labels if not is_row_number(column)), labels[0])
     ids = ids_of(table, label_column)
     places = known | set(ids)
     passed = [name for name in ids if name not in known and _is_margin(name)]
