@@ -12,7 +12,7 @@ import click
 
 from facloc.cli.streams import descriptor_for, is_open_as
 from facloc.errors import InputError, listing
-from facloc.read.files import STDIN
+from facloc.read.files import STDIN, file_of
 from facloc.render.data import as_json, frame_of, write_table
 from facloc.render.page import Page
 from facloc.render.text import as_markdown, as_plain
@@ -65,7 +65,7 @@ class Outputs:
 
     def check(self, inputs: Iterable[Path | None]) -> Self:
         """Refuse a file that is an input, is named twice or cannot be written."""
-        taken = [path for path in inputs if path not in (None, STDIN)]
+        taken = [file_of(path) for path in inputs if path is not None and path != STDIN]
         named: list[Path] = []
         for flag, path in self.paths.items():
             with _reported(flag, path):
