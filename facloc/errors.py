@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 
 # Characters that steer a terminal, break a line or turn the direction of writing.
 CONTROLS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))]
+# Spreadsheets skip leading spaces, and some take full-width signs. The pattern is for polars.
+FORMULA_START = r"[\s\p{Cf}]*[=+@＝＋＠－-]"
 _CONTROLS = re.compile(f"[{''.join(CONTROLS)}\ud800-\udfff]")
 
 

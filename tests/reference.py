@@ -52,6 +52,7 @@ class Case:
     def settings(self):
         sites = [row | {"demand": float(d)} for row, d in zip(self.rows(self.points, "S"), self.demand, strict=True)]
         given = {"sites": sites, "k": self.k, "objective": self.objective, **self.rules}
+        given |= {"x": "x", "y": "y"} if "x" in sites[0] else {}
         if len(self.existing):
             given["existing"] = self.rows(self.existing, "E")
         if self.candidates is not None:

@@ -8,13 +8,12 @@ from typing import IO, Any
 
 import polars as pl
 
-from facloc.errors import CONTROLS, InputError, inert
+from facloc.errors import CONTROLS, FORMULA_START, InputError, inert
 from facloc.study.result import OPTION_COLUMNS, Option, Result, assignment_frame
 
 _EXACT = (".parquet", ".json")  # No spreadsheet runs these, so they keep names as they are.
 # Pipelines cut columns by position, so keys added since schema 1 was released come last.
 _FIRST_COLUMNS = OPTION_COLUMNS.index("status")
-_FORMULA = r"^[\s\p{Cf}]*[=+@＝＋＠－-]"  # Spreadsheets skip leading spaces, and some take full-width signs.
 
 
 def as_json(document: dict[str, Any]) -> str:
@@ -68,10 +67,10 @@ def defused(cells: pl.Series) -> pl.Series:
     """Text that a spreadsheet will not run and a terminal will not obey. Negative numbers stay as they are."""
     if isinstance(cells.dtype, pl.Categorical | pl.Enum):
         cells = cells.cast(pl.String)
-    if cells.dtype != pl.String or not cells.str.contains(f"{_FORMULA}|[{''.join(CONTROLS)}]").any():
+    if cells.dtype != pl.String or not cells.str.contains(f"^{FORMULA_START}|[{''.join(CONTROLS)}]").any():
         return cells
     cells = cells.str.replace_many(CONTROLS, [inert(control) for control in CONTROLS])
-    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$")
+    risky = cells.str.contains(f"^{FORMULA_START}") & ~cells.str.contains(r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$")
     return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from facloc import values
-from facloc.errors import InputError
+from facloc.errors import InputError, inert, listing
 from facloc.model.arrays import Mask
 from facloc.model.problem import Places, Problem
 from facloc.model.solution import Outcome, Solution

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 import polars as pl
 
+from facloc.errors import FORMULA_START
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import name_words
 
@@ -29,7 +30,7 @@ def ids_of(table: Table, column: str | None, prefix: str = "") -> pl.Series:
     ids = None if column is None else table.text(column)
     if ids is not None and ids.str.starts_with("'").any():
         # The apostrophe that keeps a name from running as a spreadsheet formula is not part of it.
-        ids = ids.str.replace(r"^'([=+@-])", "${1}")
+        ids = ids.str.replace(f"^'({FORMULA_START})", "${1}")
     if ids is not None and not ids.null_count() and ids.str.len_bytes().min():
         return ids
     positions = prefix + pl.int_range(1, len(table) + 1, eager=True).cast(pl.String)
