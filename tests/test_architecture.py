@@ -4,6 +4,8 @@ import sys
 
 from conftest import ROOT, WAREHOUSES
 
+from facloc.model.proofs import Infeasibility
+
 LAYERS = [
     "version",
     "process",
@@ -41,3 +43,14 @@ from facloc.cli.main import main
 main(["solve", {str(WAREHOUSES)!r}, "-k", "3", "--format", "csv"])
 print(sorted({{"scipy", "matplotlib", "highspy", "jinja2", "python_calamine"}} & set(sys.modules)))"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("\n[]\n")
+
+
+def test_only_bounding_code_makes_proofs():
+    kinds = {"LowerBound", *(kind.__name__ for kind in Infeasibility.__subclasses__())}
+    makers = {
+        path.stem
+        for path, tree in SOURCES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in kinds
+    }
+    assert makers == {"bound", "obstacles", "choose", "reach"}
