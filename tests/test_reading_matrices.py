@@ -233,3 +233,9 @@ def test_a_site_covers_itself_although_the_matrix_omits_it(write):
     path = write("m.csv", "InputID,TargetID,Distance\nA,B,4\nB,A,4\n")
     expected = {"A": [0, 4, INF], "B": [4, 0, INF], "C": [INF, INF, 0]}
     assert read(list("ABC"), path, candidates="sites", **COVERAGE) == expected
+
+
+def test_a_wide_matrix_may_have_its_ids_last_or_remarks_beside_it():
+    distances = dict(zip(PLANTS, KM.T.tolist(), strict=True))
+    assert read(TOWNS, distances | {"site": TOWNS}) == by_facility(PLANTS)
+    assert read(TOWNS, {"site": TOWNS} | distances | {"Remarks": ["checked"] * 5}) == by_facility(PLANTS)

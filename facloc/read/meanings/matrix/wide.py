@@ -18,9 +18,10 @@ from facloc.read.meanings.matrix.names import FACILITY_NAMES, SITE_NAMES, is_end
 from facloc.read.meanings.sites import SiteTable, is_also_matrix
 from facloc.settings import Settings
 
-_LABEL_COLUMNS = 3  # Ids come first, or after row numbers and a name.
+_LABEL_COLUMNS = 3  # Ids come first, or after row numbers and a name; or else last.
 _BEYOND_CHANCE = 5  # So many distances do not equal the site ids by accident.
 _ABOUT_PLACES = {*TOWNS, *terms("region state country address"), *ROLES["lat"].names, *ROLES["lon"].names}
+_REMARKS = terms("remark remarks note notes comment comments description")
 _FIGURE_NAMES = {name for role in FIGURES for name in ROLES[role].names}
 
 
@@ -43,6 +44,7 @@ def _site_column(table: Table, columns: list[str], site_ids: pl.Series) -> tuple
         after_row_numbers = is_row_number(before) and table.counts_rows(before) and len(table) >= _BEYOND_CHANCE
         if after_row_numbers or _is_label(table, column):
             labels.append(column)
+    labels += [column for column in columns[_LABEL_COLUMNS:][-1:] if table.is_words(column)]
     fits = {column: Fit.of(ids_of(table, column), site_ids) for column in labels}
     best = max(labels, key=lambda column: (fits[column].found, -fits[column].strays, not is_row_number(column)))
     return best, fits[best]
@@ -71,7 +73,7 @@ def _has_sites_across(table: Table, label_column: str, down: Fit, across: Fit, s
 def _with_sites_in_rows(
     table: Table, columns: list[str], label_column: str, sites: SiteTable, site_ids: pl.Series, settings: Settings
 ) -> Grid:
-    columns = columns[columns.index(label_column) + 1 :]
+    columns = columns[columns.index(label_column) + 1 :] or columns[:-1]
     ids = ids_of(table, label_column)
     passed = _passed_over(table, columns, sites, ids, settings)
     columns = [column for column in columns if column not in passed]
@@ -118,7 +120,9 @@ def _passed_over(table: Table, columns: list[str], sites: SiteTable, ids: pl.Ser
 
     def describes_sites(column: str) -> bool:
         is_name = shown(column) != "" and table.names[column] in ROLES["id"].names and not table.is_numeric(column)
-        return is_name or column in used or table.names[column] in (*axes, "id", "name", "zip") or _is_margin(column)
+        is_remark = table.names[column] in _REMARKS and not table.is_numeric(column)
+        is_known = column in used or table.names[column] in (*axes, "id", "name", "zip")
+        return is_name or is_remark or is_known or _is_margin(column)
 
     passed = [column for column in columns if column not in places and describes_sites(column)]
     if is_also_matrix(settings):
