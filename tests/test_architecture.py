@@ -6,20 +6,8 @@ from conftest import ROOT, WAREHOUSES
 
 from facloc.model.proofs import Infeasibility
 
-LAYERS = [
-    "version",
-    "process",
-    "errors",
-    "model",
-    "solvers",
-    "words",
-    "values",
-    "settings",
-    "read",
-    "study",
-    "render",
-    "cli",
-]
+LAYERS = ["version", "process", "errors", "arrays", "spatial", "model", "solvers", "words", "values", "settings"]
+LAYERS += ["parallel", "read", "results", "study", "render", "cli"]
 SOURCES = {path: ast.parse(path.read_text()) for path in (ROOT / "facloc").rglob("*.py")}
 
 
@@ -53,4 +41,4 @@ def test_only_bounding_code_makes_proofs():
         for node in ast.walk(tree)
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) in kinds
     }
-    assert makers == {"bound", "obstacles", "choose", "reach"}
+    assert makers == {"anywhere", "infeasibility", "selection", "p_centre"}

@@ -8,15 +8,15 @@ import reference
 from conftest import WAREHOUSES
 
 import facloc
-from facloc.model.geometry import Plane, Sphere, squared_chords
 from facloc.read.study import gather_settings, read_study
-from facloc.solvers.bound import bound_anywhere, bound_candidates
-from facloc.solvers.certify import certify
-from facloc.solvers.cloud import Cloud
+from facloc.solvers.bounds.anywhere import bound_anywhere, bound_candidates
+from facloc.solvers.bounds.spatial_search import certify
+from facloc.solvers.cost_matrix import cost_matrix_of
+from facloc.solvers.discrete.lagrangian import Tree
 from facloc.solvers.effort import Work
 from facloc.solvers.ground import Ground
-from facloc.solvers.lagrange import Tree
-from facloc.solvers.network import network_of
+from facloc.spatial.geometry import Plane, Sphere, squared_chords
+from facloc.spatial.points import WeightedPoints
 
 
 def prepared(case):
@@ -51,7 +51,7 @@ def test_no_place_on_earth_gains_more_than_the_certificate(geometry, power, seed
     rng = np.random.default_rng(seed)
     anywhere = rng.uniform([-90, -180], [90, 180], (40_000, 2)).T
     anywhere[:, :3] = [[90, 10, -10], [0, 180, 0]]  # A pole, and two antipodes.
-    cloud = Cloud(geometry.embed(anywhere[:, :12]), rng.uniform(0.1, 3, 12), geometry, power)
+    cloud = WeightedPoints(geometry.embed(anywhere[:, :12]), rng.uniform(0.1, 3, 12), geometry, power)
     costs = cloud.unit_cost(squared_chords(geometry.embed(anywhere), cloud.points))
     prices = costs.mean() * rng.uniform(0, 2.5, 12)
     seen = (np.maximum(prices - costs, 0) @ cloud.weights).max()
@@ -68,7 +68,7 @@ def test_branch_and_bound_from_a_poor_start(seed, budget):
     case = reference.Case(np.zeros((25, 2)), np.ones(25), 4, "distance", candidates=np.zeros((13, 2)), matrix=matrix)
     problem, ground, work = prepared(case)
     best = min(matrix[:, chosen].min(axis=1).sum() for chosen in combinations(range(13), 4))
-    tree = Tree(network_of(problem, problem.candidates, ground.rows), np.arange(4), work, lambda chosen: chosen)
+    tree = Tree(cost_matrix_of(problem, problem.candidates, ground.rows), np.arange(4), work, lambda chosen: chosen)
     bound = tree.explore(budget)
     assert bound <= best * (1 + 1e-12)
     assert budget < 1e10 or (tree.cost, bound) == pytest.approx((best, best), rel=1e-6)

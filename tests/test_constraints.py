@@ -10,9 +10,9 @@ from reference import Case, check_against_optimum, random_case
 import facloc
 from facloc.model.objectives import DISTANCE
 from facloc.model.problem import Rules
+from facloc.solvers.assignment.duals import appraise
+from facloc.solvers.cost_matrix import CostMatrix
 from facloc.solvers.effort import Work
-from facloc.solvers.network import Network
-from facloc.solvers.prices import appraise
 
 OBJECTIVES = ["kmeans", "distance", "worst", "coverage"]
 SINGLES = ["", "existing", "capacity", "split", "range", "service", "existing capacity range service"]
@@ -248,7 +248,7 @@ def test_stale_prices_do_not_make_a_layout_look_cheap():
     distance = reference.distances(rng.uniform(0, 10, (4, 2)), rng.uniform(0, 10, (500, 2)), False)
     limit, none = (distance.min(axis=0) > 3).sum() + 0.5, np.zeros(4)
     rules = Rules(service_distance=3)
-    network = Network(distance, np.ones(500), DISTANCE, rules, 4, np.full(4, 499.0), none, none, (0, np.inf), limit)
+    network = CostMatrix(distance, np.ones(500), DISTANCE, rules, 4, np.full(4, 499.0), none, none, (0, np.inf), limit)
     stale = appraise(network, Work(rng), start=np.array([0, 0, 0, 0, 1e9]))
     assert stale.cost == pytest.approx(distance.min(axis=0).sum())
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from facloc.study.runner import Progress
+from facloc.parallel.runner import Progress
 
 _PATIENCE = 0.7
 

@@ -10,12 +10,12 @@ from facloc.cli.outputs import STDOUT, Outputs
 from facloc.cli.progress import progress_bar
 from facloc.cli.streams import tell
 from facloc.errors import InputError
+from facloc.parallel.runner import Progress
 from facloc.read.study import gather_settings, input_paths
 from facloc.render import data
 from facloc.render.result_page import reasons, result_page
+from facloc.results.result import Result
 from facloc.settings import Settings
-from facloc.study.result import Result
-from facloc.study.runner import Progress
 
 FORMATS = ("table", "csv", "json", "markdown", "geojson")
 _SIDES = ("assignments", "facilities", "plot", "report")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facloc.model.arrays import Floats
+from facloc.arrays import Floats
 
 # Limits hold up to rounding: a site exactly at the range must not fail on its last digit.
 SLACK = 1 + 1e-9

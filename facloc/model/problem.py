@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from facloc.arrays import Floats, Ints, Mask
 from facloc.errors import amount, inert
-from facloc.model.arrays import Floats, Ints, Mask
 from facloc.model.costs import Costs
-from facloc.model.geometry import Geometry
 from facloc.model.objectives import ANY_ROUTE, DISTANCE, SLACK, Objective
+from facloc.spatial.geometry import Geometry
 
 if TYPE_CHECKING:
     import polars as pl

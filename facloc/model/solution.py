@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from facloc.model.arrays import Floats, Ints
+from facloc.arrays import Floats, Ints
 from facloc.model.problem import Places
 from facloc.model.proofs import Infeasibility, LowerBound, Proof, Unaffordable
 from facloc.model.violations import OverBudget, Violation

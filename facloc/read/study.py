@@ -11,7 +11,6 @@ import numpy as np
 from facloc import values
 from facloc.errors import InputError, counted, quoted
 from facloc.model.costs import Costs
-from facloc.model.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
 from facloc.model.objectives import DISTANCE, KMEANS, OBJECTIVES
 from facloc.model.problem import Places, Problem, Rules, places_at
 from facloc.read.files import STDIN, file_of
@@ -19,6 +18,7 @@ from facloc.read.meanings.facilities import PlaceReader
 from facloc.read.meanings.matrix import read_matrix
 from facloc.read.meanings.sites import read_sites
 from facloc.settings import Settings, keywords
+from facloc.spatial.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
 from facloc.values import Percent
 
 _NEEDS = {

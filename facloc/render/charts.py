@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from facloc.errors import inert
 from facloc.render.maps import INK, PALETTE
 from facloc.render.result_page import label
-from facloc.study.result import Option, Result
+from facloc.results.result import Option, Result
 
 _PARTS = {"building_cost": "Building", "overhead_cost": "Overhead", "transport_cost": "Transport"}
 

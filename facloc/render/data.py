@@ -9,7 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from facloc.errors import CONTROLS, FORMULA_START, InputError, inert
-from facloc.study.result import OPTION_COLUMNS, Option, Result, assignment_frame
+from facloc.results.result import OPTION_COLUMNS, Option, Result, assignment_frame
 
 _EXACT = (".parquet", ".json")  # No spreadsheet runs these, so they keep names as they are.
 # Pipelines cut columns by position, so keys added since schema 1 was released come last.

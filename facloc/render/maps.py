@@ -10,11 +10,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patheffects import withStroke
 
+from facloc.arrays import Floats, Ints
 from facloc.errors import inert
-from facloc.model.arrays import Floats, Ints
-from facloc.model.geometry import Sphere, squared_chords
 from facloc.model.problem import Problem
 from facloc.model.solution import Assignment
+from facloc.spatial.geometry import Sphere, squared_chords
 
 # Okabe and Ito's colours and two of Paul Tol's, all distinct under colour blindness.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933"]

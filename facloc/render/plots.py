@@ -16,8 +16,8 @@ from matplotlib.ticker import MaxNLocator
 from facloc.errors import inert, rounded
 from facloc.render.charts import draw_curve, short_number
 from facloc.render.maps import INK, PALETTE, Atlas, colours_for
+from facloc.results.result import Option, Result
 from facloc.solvers.ground import Ground
-from facloc.study.result import Option, Result
 
 if TYPE_CHECKING:
     from facloc.study.clustering import Clustering

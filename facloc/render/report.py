@@ -26,8 +26,8 @@ from facloc.render.result_page import (
     options_grid,
     reasons,
 )
+from facloc.results.result import Option, Result
 from facloc.settings import Settings
-from facloc.study.result import Option, Result
 
 _MOST_FACILITY_ROWS = 200
 _PICTURE_BYTES = 250_000  # Thirteen pictures of this size keep the page under 5 MB.

@@ -7,8 +7,8 @@ from dataclasses import replace
 from facloc.errors import amount, counted, rounded
 from facloc.model.objectives import OBJECTIVES
 from facloc.render.page import Grid, Line, Page, aligned, decimals_for, grid_of, percent
+from facloc.results.result import Option, Range, Result
 from facloc.study.recommend import money
-from facloc.study.result import Option, Range, Result
 
 _FACILITY_ROWS = 20
 _LOOSEST_SHOWN = 0.1  # A looser bound says more about the constraints it leaves out than about the answer.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facloc.model.arrays import Floats
-from facloc.solvers.cloud import Cloud
+from facloc.arrays import Floats
+from facloc.spatial.points import WeightedPoints
 
 EFFORTS = {"quick": 0.15, "normal": 1.0, "thorough": 30.0}
 
@@ -32,10 +32,10 @@ class Work:
         self.spent += units
         self.pulse()
 
-    def spend(self, cloud: Cloud, centres: Floats) -> None:
+    def spend(self, cloud: WeightedPoints, centres: Floats) -> None:
         """Count one round of assigning and moving a batch of centres."""
         self.add(60_000 + centres.shape[1] * round_cost(cloud, centres.shape[2]))
 
 
-def round_cost(cloud: Cloud, k: int) -> float:
+def round_cost(cloud: WeightedPoints, k: int) -> float:
     return len(cloud) * (0.3 * k + 6 + len(cloud.points))

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, blocks
-from facloc.model.geometry import squared_norm
+from facloc.arrays import Floats, Ints, blocks
 from facloc.model.problem import Places, Problem
 from facloc.model.solution import Assignment, Solution
-from facloc.solvers.aggregate import Levels
-from facloc.solvers.cloud import Cloud, nearest
+from facloc.spatial.coreset import Coresets
+from facloc.spatial.geometry import squared_norm
+from facloc.spatial.points import WeightedPoints, nearest
 
 _ROWS_AT_ONCE = 1 << 15
 _KEPT_ROWS = 3_000_000  # Up to here the prepared blocks are kept between passes.
@@ -26,11 +26,11 @@ class Ground:
         points = coordinates
         if sites.coordinates is not None and not problem.on_matrix:
             coordinates, points = sites.coordinates, problem.points(sites)
-        self.rows = Cloud(points, sites.demand, problem.geometry, problem.objective.power)
-        self.levels = Levels(self.rows, coordinates)
-        self._blocks: dict[int, Cloud] = {}
+        self.rows = WeightedPoints(points, sites.demand, problem.geometry, problem.objective.power)
+        self.levels = Coresets(self.rows, coordinates)
+        self._blocks: dict[int, WeightedPoints] = {}
 
-    def in_blocks(self) -> Iterator[tuple[slice, Cloud]]:
+    def in_blocks(self) -> Iterator[tuple[slice, WeightedPoints]]:
         for part in blocks(len(self.rows), size=_ROWS_AT_ONCE):
             block = self._blocks.get(part.start)
             if block is None:
@@ -72,19 +72,19 @@ class Ground:
     @cached_property
     def _one_per_cell(self) -> Ints:
         even = replace(self.rows, weights=np.ones(len(self.rows)), power=8)
-        cells = Levels(even, even.geometry.coordinates(even.points)).cells(8192)
+        cells = Coresets(even, even.geometry.coordinates(even.points)).cells(8192)
         rows = np.zeros(len(cells.cloud), np.intp)
         rows[cells.of_row] = np.arange(len(cells.of_row))
         return rows
 
-    def stand_in(self, count: float, ranged: bool) -> Cloud:
+    def stand_in(self, count: float, ranged: bool) -> WeightedPoints:
         """About `count` points with the rows' demand, and the outlying rows too where a range must hold."""
         if len(self.rows) <= 2 * count or not len(self.rows.points):
             return self.rows
         cells = self.levels.about(count)
         return self.with_rows(cells, self.spread(min(int(count) // 3, 1000))) if ranged else cells
 
-    def with_rows(self, cloud: Cloud, rows: Ints) -> Cloud:
+    def with_rows(self, cloud: WeightedPoints, rows: Ints) -> WeightedPoints:
         """The cloud and these rows, which add no demand but must be in range."""
         points = np.hstack([cloud.points, self.rows.points[:, rows]])
         return replace(cloud, points=points, weights=np.append(cloud.weights, np.zeros(len(rows))))

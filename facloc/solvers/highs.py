@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Ints, Mask
+from facloc.arrays import Floats, Ints, Mask
 from facloc.solvers.effort import Work
 
 # Sizes of scaled costs. Between the least total and the largest cost, the tolerances of about 1e-7 do no harm.

@@ -12,8 +12,8 @@ from typing import Self
 
 from facloc import values
 from facloc.errors import InputError, amount, inert, listing, quoted, suggestion
+from facloc.results.result import FIGURES, STUDY_FIGURES, Option, Result
 from facloc.study.comparing import Comparison, Pair
-from facloc.study.result import FIGURES, STUDY_FIGURES, Option, Result
 
 _OPERATORS = {
     ">": operator.gt,

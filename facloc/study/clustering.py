@@ -8,16 +8,23 @@ import numpy as np
 import polars as pl
 
 from facloc import values
+from facloc.arrays import Floats, Ints
 from facloc.errors import InputError, amount, counted, quoted
-from facloc.model.arrays import Floats, Ints
-from facloc.model.geometry import squared_norm
+from facloc.parallel.runner import Progress, Runner
 from facloc.read.meanings.features import Features, read_features
 from facloc.read.meanings.ids import ids_of
+from facloc.results.result import SCHEMA
 from facloc.settings import ClusterSettings, keywords
+from facloc.solvers.continuous.segmentation import (
+    OUTLIER,
+    kernel_map,
+    levels_of,
+    on_unit_sphere,
+    segment,
+    segment_trimmed,
+)
 from facloc.solvers.effort import Work
-from facloc.solvers.segment import OUTLIER, kernel_map, levels_of, on_unit_sphere, segment, segment_trimmed
-from facloc.study.result import SCHEMA
-from facloc.study.runner import Progress, Runner
+from facloc.spatial.geometry import squared_norm
 from facloc.version import __version__
 
 SILHOUETTE_ROWS = 2000

@@ -8,15 +8,15 @@ from typing import Any
 
 from facloc import values
 from facloc.errors import InputError, listing
+from facloc.parallel.runner import Progress
 from facloc.read.files import label_of, read_bytes
 from facloc.read.scenario import read_scenario
 from facloc.read.study import gather_settings, input_paths
+from facloc.results.differences import FacilityChanges, facility_changes, unlike_terms
+from facloc.results.options import change
+from facloc.results.result import SCHEMA, STUDY_FIGURES, Option, Result
+from facloc.results.saved import parse_saved
 from facloc.settings import keywords
-from facloc.study.differences import FacilityChanges, facility_changes, unlike_terms
-from facloc.study.options import change
-from facloc.study.result import SCHEMA, STUDY_FIGURES, Option, Result
-from facloc.study.runner import Progress
-from facloc.study.saved import parse_saved
 from facloc.study.solving import solve_settings
 
 _COMPARED = (

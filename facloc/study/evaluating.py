@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from facloc import values
+from facloc.arrays import Mask
 from facloc.errors import InputError, inert, listing
-from facloc.model.arrays import Mask
 from facloc.model.problem import Places, Problem
 from facloc.model.solution import Outcome, Solution
 from facloc.model.violations import OffCandidates
+from facloc.parallel.runner import Progress
 from facloc.read.study import Study, gather_settings, read_study
+from facloc.results.options import change, option_of, option_of_given, result_of, with_bound, with_changes
+from facloc.results.result import Option, Result
 from facloc.settings import Origin, Settings
 from facloc.study.limits import largest_count
-from facloc.study.options import change, option_of, option_of_given, result_of, with_bound, with_changes
-from facloc.study.result import Option, Result
-from facloc.study.runner import Progress
 from facloc.study.solver import Solver
 from facloc.words.reasons import never_routed
 

@@ -7,8 +7,8 @@ from facloc.errors import counted
 from facloc.model.problem import Problem
 from facloc.read.meanings.matrix import MOST_PAIRS
 from facloc.settings import Settings
-from facloc.solvers.candidates import ONE_MATRIX
 from facloc.solvers.ground import Ground
+from facloc.solvers.methods.candidates import ONE_MATRIX
 from facloc.values import LARGEST_K
 
 LARGEST_CONSTRAINED_K = 300  # Where facilities go anywhere, or candidates need two stages.

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from facloc.errors import counted, listing
 from facloc.model.problem import Problem
-from facloc.study.options import against
-from facloc.study.result import Option, Result
+from facloc.results.options import against
+from facloc.results.result import Option, Result
 
 _TOO_CLOSE = 0.01
 

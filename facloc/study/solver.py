@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from facloc.model.problem import Places, Problem
 from facloc.model.solution import Outcome
+from facloc.parallel.runner import Progress, Runner
 from facloc.read.study import Study
-from facloc.solvers.bound import AnyCount, bound_any_count
+from facloc.solvers.bounds.anywhere import AnyCount, bound_any_count
 from facloc.solvers.effort import Work
 from facloc.solvers.ground import Ground
-from facloc.solvers.place import judge, place
-from facloc.study.runner import Progress, Runner
+from facloc.solvers.solve import judge, place
 
 _SLIGHT = 300  # Sites × facilities, below which starting workers takes longer than the work.
 

@@ -11,17 +11,17 @@ from typing import Any
 from facloc.errors import InputError
 from facloc.model.problem import Places, Problem
 from facloc.model.solution import Solution
+from facloc.parallel.runner import Progress
 from facloc.read.study import Study, gather_settings, read_study
+from facloc.results.options import option_of, option_of_given, result_of, with_changes
+from facloc.results.result import Option, Result
 from facloc.settings import Settings
-from facloc.study.auto import CountSearch
+from facloc.study.counts.auto import CountSearch
+from facloc.study.counts.sensitivity import sensitivity
+from facloc.study.counts.sweep import Sweep
 from facloc.study.limits import check_counts, largest_count
-from facloc.study.options import option_of, option_of_given, result_of, with_changes
 from facloc.study.recommend import recommend_cheapest, recommend_fewest
-from facloc.study.result import Option, Result
-from facloc.study.runner import Progress
-from facloc.study.sensitivity import sensitivity
 from facloc.study.solver import Solver
-from facloc.study.sweep import Sweep
 from facloc.values import LARGEST_K
 from facloc.words.reasons import never_routed
 

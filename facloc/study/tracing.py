@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from facloc import values
+from facloc.arrays import Floats, Ints
 from facloc.errors import InputError, listing
-from facloc.model.arrays import Floats, Ints
-from facloc.model.geometry import squared_norm
 from facloc.model.problem import Problem
+from facloc.parallel.runner import Progress
 from facloc.read.study import Study, gather_settings, read_study
+from facloc.results.options import change, option_of
+from facloc.results.result import SCHEMA
 from facloc.settings import Origin, Settings
-from facloc.solvers.centre import centre_step
-from facloc.solvers.cloud import Cloud
+from facloc.solvers.continuous.operators import grow
+from facloc.solvers.continuous.weber import centre_step
 from facloc.solvers.effort import Work
 from facloc.solvers.ground import Ground
-from facloc.solvers.moves import grow
+from facloc.spatial.geometry import squared_norm
+from facloc.spatial.points import WeightedPoints
 from facloc.study.limits import check_counts
-from facloc.study.options import change, option_of
-from facloc.study.result import SCHEMA
-from facloc.study.runner import Progress
 from facloc.study.solver import Solver
 
 INITS = ("random", "k-means++")
@@ -175,7 +175,7 @@ def _rounds(problem: Problem, ground: Ground, centres: Floats, work: Work) -> tu
     return rounds, False
 
 
-def _centred(rows: Cloud, centres: Floats, labels: Ints, work: Work) -> Floats:
+def _centred(rows: WeightedPoints, centres: Floats, labels: Ints, work: Work) -> Floats:
     """Repeat the centre step with the groups fixed, which takes the median and the sphere to their rest."""
     batch = centres[:, None]
     for _ in range(int(np.clip(2e6 / len(rows), 1, 500))):

@@ -10,8 +10,8 @@ from typing import SupportsInt
 import numpy as np
 import polars as pl
 
+from facloc.arrays import Floats, Ints, Mask
 from facloc.errors import InputError, inert, listing, quoted, suggestion
-from facloc.model.arrays import Floats, Ints, Mask
 from facloc.read.cells import numbers
 from facloc.read.cells.vocabulary import ROLES, plain_name
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from facloc.arrays import Floats
 from facloc.errors import InputError, quoted
-from facloc.model.arrays import Floats
 from facloc.read.cells.numbers import tidied
 from facloc.read.cells.projections import is_projected
 from facloc.read.cells.table import Table, finite, shown

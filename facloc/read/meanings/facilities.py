@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from facloc.arrays import Floats, Mask
 from facloc.errors import InputError, listing, quoted
-from facloc.model.arrays import Floats, Mask
 from facloc.model.costs import Costs
 from facloc.model.problem import Places, Rules
 from facloc.read.cells.headers import Expected

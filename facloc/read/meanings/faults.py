@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from facloc.arrays import Floats, Mask
 from facloc.errors import amount, counted, listing, quoted
-from facloc.model.arrays import Floats, Mask
 from facloc.read.cells.table import UNCOMPUTED, Table, shown
 
 _UNCOMPUTED_FIX = "That is a formula with no saved value; open the workbook in a spreadsheet and save it"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facloc.model.arrays import Floats, Mask
+from facloc.arrays import Floats, Mask
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import is_identifier, plain_name

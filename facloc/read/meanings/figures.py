@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from facloc.arrays import Floats
 from facloc.errors import listing, quoted
-from facloc.model.arrays import Floats
 from facloc.model.costs import Costs
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import name_words, terms, words_of

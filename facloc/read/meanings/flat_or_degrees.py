@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facloc.model.arrays import Floats
+from facloc.arrays import Floats
 
 _SAMPLE_POINTS = 5000
 _OFFSET = 0.25  # A made-up square starts at the origin; a real region lies at least this share of its size away.

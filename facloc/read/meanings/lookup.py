@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from facloc.arrays import Floats
 from facloc.errors import listing, quoted
-from facloc.model.arrays import Floats
 from facloc.model.problem import Places
 from facloc.read.cells.headers import no_header
 from facloc.read.cells.table import Table, shown

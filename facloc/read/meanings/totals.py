@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from facloc.model.arrays import Floats, Ints, Mask
+from facloc.arrays import Floats, Ints, Mask
 from facloc.read.cells.table import Table
 from facloc.read.meanings.faults import Fault
 

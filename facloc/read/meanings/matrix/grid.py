@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from facloc.model.arrays import Floats, Ints
+from facloc.arrays import Floats, Ints
 from facloc.read.cells.table import Table
 
 MOST_PAIRS = 50_000_000

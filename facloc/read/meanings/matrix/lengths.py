@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from facloc.arrays import Floats, Mask
 from facloc.errors import quoted
-from facloc.model.arrays import Floats, Mask
 from facloc.read.cells.durations import TWO_PART_CLOCK, minutes_in
 from facloc.read.cells.table import LARGEST_VALUE, Table, finite, shown
 from facloc.read.meanings.faults import Fault, blank_cells, usable_rows

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from facloc.arrays import Floats
 from facloc.errors import InputError, counted, listing, quoted
-from facloc.model.arrays import Floats
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import ROLES, plain_name

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from facloc.arrays import Floats
 from facloc.errors import listing, quoted
-from facloc.model.arrays import Floats
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import FIGURES, ROLES, SUMMARIES, TOWNS, is_identifier, plain_name, terms
 from facloc.read.formats.frames import table_of

@@ -1,0 +1,162 @@
+"""From solutions to options: names, distances, money, and each one's change from the one before."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from facloc.model.costs import Costs
+from facloc.model.problem import Problem
+from facloc.model.solution import Outcome, Solution, Status, is_same_sum
+from facloc.read.study import Study
+from facloc.results.result import Facility, Option, Result
+from facloc.solvers.ground import Ground
+from facloc.words.reasons import broken_rules, why_not
+
+
+def result_of(study: Study, ground: Ground, options: Iterable[Option], notes: Iterable[str] = ()) -> Result:
+    problem, settings = study.problem, study.settings
+    return Result(
+        objective=problem.objective.name,
+        units=problem.units,
+        sites=len(problem.sites),
+        total_demand=problem.sites.total_demand,
+        options=tuple(options),
+        name=settings.name,
+        currency=settings.currency,
+        columns=study.columns,
+        notes=(*study.notes, *notes),
+        settings=settings.to_dict(),
+        problem=problem,
+        ground=ground,
+    )
+
+
+def option_of(problem: Problem, k: int, outcome: Outcome) -> Option:
+    """The answer for a count. A network is shown only if money is all that it lacks."""
+    status = outcome.status
+    option = Option(k, status is Status.FEASIBLE, why_not(problem, k, outcome), status=status)
+    if outcome.solution is None or status not in (Status.FEASIBLE, Status.UNAFFORDABLE):
+        return option
+    return with_bound(with_figures(problem, option, outcome.solution), outcome.lower_bound)
+
+
+def option_of_given(problem: Problem, name: str, outcome: Outcome) -> Option:
+    """A network that the user gave, with its figures even if it breaks the rules."""
+    solution, status = outcome.solution, outcome.status
+    assert solution is not None
+    k = len(solution.facilities)
+    reason = why_not(problem, k, outcome) if status is Status.NONE_FOUND else broken_rules(problem, solution)
+    if status is Status.INFEASIBLE:
+        status = Status.UNAFFORDABLE if solution.feasible_but_for_money else Status.BREAKS_RULES
+    return with_figures(problem, Option(k, solution.feasible, reason, name=name, status=status), solution)
+
+
+def with_figures(problem: Problem, option: Option, solution: Solution) -> Option:
+    """Distances and their cost are unknown, and so left out, if any site has no route."""
+    costs, total, building = problem.costs, problem.sites.total_demand, solution.facilities.building
+    routed = solution.max_distance < math.inf
+    option = replace(
+        option,
+        plant_cost=building,
+        unrouted_demand=solution.unrouted_demand if problem.on_matrix else None,
+        facilities=_facilities(problem, solution),
+        solution=solution,
+    )
+    if solution.objective_value == math.inf:
+        return option
+    option = replace(
+        option,
+        objective_value=solution.objective_value,
+        avg_distance=None if solution.unrouted_demand else solution.demand_distance / total,
+        max_distance=solution.max_distance if routed else None,
+        service_share=min(solution.covered_demand / total, 1.0) if problem.rules.service_distance < math.inf else None,
+        loan=None if costs.loan_rate is None else costs.loan(building),
+    )
+    overhead = float(solution.facilities.overhead.sum())
+    if costs.transport_rate is not None or costs.overhead or overhead or costs.loan_rate is not None:
+        option = replace(option, building_cost=costs.financed(building), overhead_cost=costs.annuity * overhead)
+    if costs.transport_rate is not None and not solution.unrouted_demand:
+        option = replace(
+            option,
+            transport_cost=costs.transport_factor * solution.demand_distance,
+            total_cost=costs.total(building, overhead, solution.demand_distance),
+        )
+    return option
+
+
+def with_bound(option: Option, bound: float | None) -> Option:
+    if bound is None or option.solution is None:
+        return option
+    value = option.solution.minimised
+    bound = value if is_same_sum(bound, value) else max(float(bound), 0.0)
+    return replace(option, lower_bound=bound, gap=1 - bound / value if value else 0.0)
+
+
+def _facilities(problem: Problem, solution: Solution) -> tuple[Facility, ...]:
+    places, pinned = solution.facilities, len(problem.existing)
+    taken = set(places.ids)
+    fresh = (name for number in count(1) if (name := f"F{number}") not in taken)
+    seen: set[str] = set()
+    facilities = []
+    for index, given in enumerate(places.ids):
+        name = given or next(fresh)
+        name = next(n for n in (f"{name} ({copy})" if copy > 1 else name for copy in count(1)) if n not in seen)
+        seen.add(name)
+        position = [] if places.coordinates is None else (places.coordinates[:, index] + 0.0).tolist()
+        load, capacity = float(solution.loads[index]), float(places.capacity[index])
+        facility = Facility(
+            name,
+            near=problem.sites.ids[int(solution.near[index])],
+            existing=index < pinned,
+            sites=int(solution.site_counts[index]),
+            demand=load,
+            utilisation=load / capacity if 0 < capacity < np.inf else None,
+        )
+        facilities.append(replace(facility, **dict(zip(problem.geometry.axes, position, strict=False))))
+    return tuple(facilities)
+
+
+def with_changes(options: Iterable[Option], costs: Costs) -> list[Option]:
+    """Each option compared with the feasible one before it."""
+    compared, before = [], None
+    for option in options:
+        compared.append(option if before is None else against(option, before, costs))
+        before = option if option.feasible else before
+    return compared
+
+
+def against(option: Option, base: Option, costs: Costs) -> Option:
+    if option.solution is None or base.solution is None or option.avg_distance is None or base.avg_distance is None:
+        return option
+    new, old = option.solution, base.solution
+    outlay = costs.financed(new.facilities.building) - costs.financed(old.facilities.building)
+    overhead = float(new.facilities.overhead.sum() - old.facilities.overhead.sum())
+    saved = (old.demand_distance - new.demand_distance) * costs.trips_per_year
+    extra = outlay + costs.annuity * overhead
+    return replace(
+        option,
+        avg_distance_change=change(base.avg_distance, option.avg_distance),
+        plant_cost_change=change(base.plant_cost, option.plant_cost),
+        total_cost_change=change(base.total_cost, option.total_cost),
+        break_even_rate=extra / (saved * costs.annuity) if saved > 0 and extra > 0 else None,
+        payback_years=None
+        if costs.transport_rate is None
+        else _payback(outlay, saved * costs.transport_rate - overhead, costs.discount_rate),
+    )
+
+
+def change(old: float | None, new: float | None) -> float | None:
+    if old is None or new is None or (old == 0 and new != 0):
+        return None
+    return (new - old) / abs(old) if old else 0.0
+
+
+def _payback(outlay: float, yearly_saving: float, rate: float) -> float | None:
+    """The years until the discounted savings equal the outlay; None if they never do."""
+    if yearly_saving <= 0 or outlay * rate >= yearly_saving:
+        return None
+    years = max(outlay, 0.0) / yearly_saving
+    return -math.log1p(-years * rate) / math.log1p(rate) if rate else years

@@ -1,0 +1,1 @@
+"""Who serves whom, for facilities that are given."""

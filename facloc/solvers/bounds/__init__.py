@@ -1,0 +1,1 @@
+"""Lower bounds and proofs of infeasibility. Nothing here changes a solution."""

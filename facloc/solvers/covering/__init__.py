@@ -1,0 +1,1 @@
+"""Reaching every site within a range: set covering and the p-centre problem."""

@@ -1,0 +1,1 @@
+"""Moving facilities under constraints, with the sites reassigned after each move."""

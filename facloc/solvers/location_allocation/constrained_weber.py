@@ -1,0 +1,88 @@
+"""The centre step under constraints: the best place for each group that keeps its sites in reach."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from facloc.arrays import Floats, Ints, smallest
+from facloc.model.objectives import SLACK
+from facloc.model.problem import Places, Problem
+from facloc.model.solution import Solution
+from facloc.solvers.continuous.lloyd import polish
+from facloc.solvers.covering.min_circle import enclosing_centres
+from facloc.solvers.effort import Work
+from facloc.solvers.ground import Ground
+from facloc.spatial.geometry import squared_norm
+from facloc.spatial.points import WeightedPoints
+
+# Aim just inside each limit, so that the answer also passes a check that allows no rounding.
+_INSIDE = 1 - 2e-9
+
+
+def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -> Places:
+    served, rules, pinned = ground.assignment(problem, solution), problem.rules, len(problem.existing)
+    shares = replace(ground.rows, points=ground.rows.points[:, served.site], weights=served.demand)
+    centres = problem.points(solution.facilities).copy()
+    longest = problem.objective.longest
+    circles = enclosing_centres(shares, centres, served.facility, work) if longest else centres
+    total = problem.sites.total_demand
+    spare = 0.0 if problem.objective.uncovered else solution.covered_demand - rules.service_share * total
+    covered = (served.distance <= rules.service_distance * SLACK) & (served.demand > 0)
+    covered &= problem.objective.uncovered or rules.service_share > 0
+    for j in pinned + work.rng.permutation(centres.shape[1] - pinned):
+        members = np.flatnonzero(served.facility == j)
+        if not len(members):
+            continue
+        group, here = shares.subset(members), centres[:, j : j + 1]
+        rounds = int(np.clip(2e5 / len(group), 4, 60))
+        ideal = circles[:, j : j + 1] if longest else polish(group, here, 0, work, rounds)[0]
+        distance = problem.geometry.distances(ideal, group.points)[0]
+        # Coverage beyond the required share may be given up, starting with the sites that hold it back most.
+        held = np.flatnonzero(covered[members] & (distance > rules.service_distance))
+        held = held[np.argsort(-distance[held], kind="stable")]
+        released = held[np.cumsum(group.weights[held]) <= spare]
+        spare -= group.weights[released].sum()
+        covered[members[released]] = False
+        limits = np.where(covered[members], min(rules.service_distance, rules.max_distance), rules.max_distance)
+        best = ideal if (distance <= limits * _INSIDE).all() else _within_limits(group, here, limits, longest, work)
+        centres[:, j] = best[:, 0]
+    return problem.with_new(centres[:, pinned:])
+
+
+def _within_limits(group: WeightedPoints, here: Floats, limits: Floats, longest: bool, work: Work) -> Floats:
+    """Minimise the group's cost, or its longest trip, with each site within its limit; else stay `here`."""
+    from scipy.optimize import minimize
+
+    geometry = group.geometry
+    sizes, which = np.unique(limits, return_inverse=True)
+    reach = np.array([geometry.chord(size * _INSIDE) if size < np.inf else size for size in sizes])[which]
+    axes = np.hstack(geometry.frame(here)) * reach.min()
+    before = squared_norm(group.points - here)
+    unit = float(before.max() if longest else group.total(before)) or 1.0
+
+    # The unknowns are two offsets from `here` and, for the longest trip, its square.
+    def chords(unknowns: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        return squared_norm(group.points[:, rows] - geometry.project(here + axes @ unknowns[:2, None]))
+
+    def cost(unknowns: Floats) -> float:
+        work.add(60_000 + 8 * len(group))
+        return unknowns[2] if longest else float(group.total(chords(unknowns))) / unit
+
+    def room(unknowns: Floats, rows: Ints) -> Floats:
+        found = chords(unknowns, rows)
+        spare = 1 - found / reach[rows] ** 2
+        return np.stack([spare, unknowns[2] - found / unit]) if longest else spare[None]
+
+    unknowns, everyone = np.array([0.0, 0.0, 1.0][: 2 + longest]), np.arange(len(group))
+    watched = everyone[:0]
+    for _ in range(8):
+        watched = np.union1d(watched, smallest(room(unknowns, everyone).min(axis=0), 24))
+        constraint = {"type": "ineq", "fun": lambda trial, rows=watched: room(trial, rows).ravel()}
+        unknowns = minimize(
+            cost, unknowns, method="SLSQP", constraints=constraint, tol=1e-11, options={"maxiter": 40}
+        ).x
+        if room(unknowns, everyone).min() > _INSIDE - 1:
+            return geometry.project(here + axes @ unknowns[:2, None])
+        if room(unknowns, watched).min() <= _INSIDE - 1:
+            break
+    return here

@@ -1,0 +1,158 @@
+"""Weighted points, and the assignment step: which centre is nearest to each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from facloc.arrays import BLOCK, Floats, Ints, Mask, blocks
+from facloc.spatial.geometry import Geometry, squared_chords, squared_norm
+
+# Above this many centres numpy's own argmin beats packing the index into the float.
+_PACKED_CENTRES = 96
+
+
+@dataclass(frozen=True)
+class WeightedPoints:
+    """Embedded points whose cost is weight × length^power, in the geometry's own lengths.
+
+    Centres come in batches, (dimensions, members, k), so that one numpy call advances many trials.
+    """
+
+    points: Floats
+    weights: Floats
+    geometry: Geometry
+    power: int = 2
+    single: bool = False  # Compare distances in float32, which is twice as fast.
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def subset(self, kept: Ints | Mask | slice) -> Self:
+        return replace(self, points=np.ascontiguousarray(self.points[:, kept]), weights=self.weights[kept])
+
+    @cached_property
+    def origin(self) -> Floats:
+        """A median, which a far outlier cannot drag away from the rest."""
+        sample = np.sort(self.points[:, :: max(1, len(self) // 500)], axis=1)
+        return sample[:, sample.shape[1] // 2, None]
+
+    @cached_property
+    def lifted(self) -> Floats:
+        """Rows (x, 1, |x|²): one product with rows (-2c, |c|², 1) gives every squared chord."""
+        lifted = np.empty((len(self.points) + 2, len(self)), np.float32 if self.single else np.float64)
+        centred = self.points - self.origin
+        lifted[:-2], lifted[-2], lifted[-1] = centred, 1, squared_norm(centred)
+        return lifted
+
+    @cached_property
+    def moments(self) -> Floats:
+        """Rows (weight × x, weight), whose sums over a group give its mean."""
+        return np.vstack([self.points * self.weights, self.weights])
+
+    def quickest(self, cost: float) -> Self:
+        """The same cloud in float32, if that resolves the distances of a placement of this cost."""
+        total = self.weights.sum()
+        reach = np.sqrt(self.lifted[-1].astype(float))
+        spread = self.weights @ reach**self.power / total
+        safe = 1e-12 < reach.max() < 1e12 and spread < 70.0**self.power * cost / total
+        return replace(self, single=True) if safe else self
+
+    def unit_cost(self, squared_chord: Floats) -> Floats:
+        if self.power == 1:
+            return self.geometry.length(squared_chord)
+        squared = self.geometry.squared_length(squared_chord)
+        return squared if self.power == 2 else squared.astype(float) ** (self.power // 2)
+
+    def total(self, squared_chord: Floats) -> Floats:
+        return self.unit_cost(squared_chord) @ self.weights
+
+    def chords_to(self, centres: Floats) -> Floats:
+        """Squared chords from each centre to every point, to the precision of the product."""
+        chords = self._lift(centres) @ self.lifted
+        return np.abs(chords, out=chords)
+
+    def assign(self, centres: Floats, exact: bool = False) -> tuple[Ints, Floats]:
+        """Each member's nearest centre for each point, and the squared chord to it."""
+        labels, chords = self.ranked(centres, 1)
+        # A square root magnifies the product's rounding where a centre is on a site.
+        if exact or self.power == 1:
+            return labels[0], self.exact_chords(centres, labels[0])
+        return labels[0], chords[0]
+
+    def exact_chords(self, centres: Floats, labels: Ints) -> Floats:
+        flat = flatten(labels, centres.shape[2])
+        total = np.zeros(labels.shape)
+        for centre_axis, point_axis in zip(centres, self.points, strict=True):
+            gap = centre_axis.take(flat, mode="clip")
+            gap -= point_axis
+            gap *= gap
+            total += gap
+        return total
+
+    def ranked(self, centres: Floats, ranks: int) -> tuple[Ints, Floats]:
+        """The `ranks` nearest centres and their squared chords, as (ranks, members, points)."""
+        _, members, k = centres.shape
+        lifted = self._lift(centres)
+        labels = np.empty((ranks, members, len(self)), np.intp)
+        chords = np.empty(labels.shape, lifted.dtype)
+        rank = _rank_packed if k <= _PACKED_CENTRES else _rank_wide
+        size = BLOCK * 8 // lifted.itemsize
+        for group in blocks(members, k * len(self), size):
+            for part in blocks(len(self), k, size):
+                rank(lifted[group], self.lifted[:, part], labels[:, group, part], chords[:, group, part])
+        return labels, np.abs(chords, out=chords)
+
+    def _lift(self, centres: Floats) -> Floats:
+        centred = centres.reshape(len(centres), -1) - self.origin
+        lifted = np.empty((centred.shape[1], len(centres) + 2), self.lifted.dtype)
+        lifted[:, :-2], lifted[:, -2], lifted[:, -1] = -2 * centred.T, squared_norm(centred), 1
+        return lifted.reshape(*centres.shape[1:], -1)
+
+
+def flatten(labels: Ints, k: int) -> Ints:
+    """Labels numbered through the whole batch, so that one bincount serves every member."""
+    return labels if len(labels) == 1 else labels + k * np.arange(len(labels))[:, None]
+
+
+def _rank_packed(centres: Floats, points: Floats, labels: Ints, chords: Floats) -> None:
+    """Write each centre's index over the last bits of its chord: a plain minimum then finds both."""
+    members, k, width = centres.shape
+    integer: type[np.signedinteger[Any]] = np.int32 if points.itemsize == 4 else np.int64
+    keys: Ints = (centres.reshape(-1, width) @ points).view(integer).reshape(members, k, -1)
+    mask = (1 << (k - 1).bit_length()) - 1
+    keys &= ~mask
+    keys |= np.arange(k, dtype=integer)[:, None]
+    for rank in range(len(labels)):
+        if rank:
+            largest = np.array(np.finfo(points.dtype).max).view(integer) & ~mask
+            np.put_along_axis(keys, labels[rank - 1][:, None], largest, axis=1)
+        best = np.minimum.reduce(keys, axis=1, out=chords[rank].view(integer))
+        np.bitwise_and(best, mask, out=labels[rank])
+
+
+def _rank_wide(centres: Floats, points: Floats, labels: Ints, chords: Floats) -> None:
+    rows = np.arange(points.shape[1])
+    for member, lifted in enumerate(centres):
+        matrix = points.T @ lifted.T
+        for rank in range(len(labels)):
+            best = labels[rank, member] = matrix.argmin(axis=1)
+            chords[rank, member] = matrix[rows, best]
+            matrix[rows, best] = np.inf
+
+
+def nearest(cloud: WeightedPoints, centres: Floats) -> tuple[Ints, Floats]:
+    """One set of centres, (dimensions, k), assigned to full precision at any offset or scale."""
+    (labels,), (chords,) = cloud.assign(centres[:, None], exact=True)
+    # Far from the origin the product cannot tell close centres apart, so those points are redone.
+    doubtful = np.flatnonzero(chords < 1e-6 * cloud.lifted[-1])
+    for part in blocks(len(doubtful), centres.shape[1]):
+        rows = doubtful[part]
+        matrix = squared_chords(centres, cloud.points[:, rows])
+        labels[rows], chords[rows] = matrix.argmin(axis=0), matrix.min(axis=0)
+    return labels, chords
+
+
+def cost_of(cloud: WeightedPoints, centres: Floats) -> float:
+    return float(cloud.total(nearest(cloud, centres)[1]))

@@ -1,0 +1,1 @@
+"""Which count wins: the search over k, and how far its answer holds."""

@@ -1,0 +1,180 @@
+"""How far the transport rate or the cost of a plant can move before another count wins.
+
+Each network seen so far has a total at every value, and they suggest where the winner changes. The
+study is solved again there, and the search goes on until that brings no surprise. Since each count's
+least total is concave in the value, a rival that loses at both ends of a stretch loses all along it
+(Eisner and Severance, 1976).
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from facloc.arrays import Mask
+from facloc.model.problem import Places, Problem
+from facloc.model.solution import Solution
+from facloc.results.result import Range
+
+# Solves the study at other prices, from these networks; the flag says whether the prices move facilities.
+SolveAgain = Callable[[Problem, bool, dict[int, Places]], Iterable[Solution]]
+
+_MOST_SOLVES = 16  # For one end of one range. A range that has not settled by then is not reported.
+_PAST_THE_EDGE = 1e-7
+_LOWEST, _HIGHEST = 1e-9, 1e10  # The ends of the search, as multiples of the present value.
+
+
+@dataclass(frozen=True)
+class _Network:
+    facilities: Places  # At the study's own prices.
+    demand_distance: float
+
+
+class _Input(Protocol):
+    value: float
+    moves_facilities: bool
+
+    def problem_at(self, value: float) -> Problem: ...
+
+    def pricer(self, network: _Network) -> Callable[[float], float]:
+        """The network's total as a function of the value; infinite where it is unaffordable."""
+
+
+class _TransportRate:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.value = problem, problem.costs.transport_rate or 0.0
+        self.moves_facilities = problem.minimises_total_cost
+
+    def problem_at(self, value: float) -> Problem:
+        return replace(self.problem, costs=replace(self.problem.costs, transport_rate=value))
+
+    def pricer(self, network: _Network) -> Callable[[float], float]:
+        costs, building = self.problem.costs, network.facilities.building
+        fixed = costs.total(building, float(network.facilities.overhead.sum()), 0.0)
+        transport = costs.transport_factor * network.demand_distance / self.value
+        return lambda value: fixed + transport * value if costs.affordable(building) else math.inf
+
+
+class _PlantCost:
+    """The setting, where some new facility pays it. Otherwise every candidate's own cost moves by the same amount."""
+
+    def __init__(self, problem: Problem, recommended: Places) -> None:
+        self.problem, self.value = problem, problem.costs.plant_cost
+        own = np.full(1, self.value) if problem.candidates is None else problem.candidates.plant_cost
+        self.follows: Mask = own == self.value
+        if not self.follows.all() and not (self.value and self.follows.any()):
+            new = recommended.plant_cost[len(problem.existing) :]
+            self.follows, self.value = np.ones(len(own), bool), float((new if len(new) else own).mean())
+        budgeted = problem.has_own_costs and problem.costs.budget < math.inf
+        self.moves_facilities = budgeted or (problem.minimises_total_cost and not self.follows.all())
+
+    def problem_at(self, value: float) -> Problem:
+        problem, candidates, shift = self.problem, self.problem.candidates, value - self.value
+        if candidates is not None:
+            moved = np.maximum(candidates.plant_cost + shift * self.follows, 0)
+            candidates = replace(candidates, plant_cost=moved)
+        costs = replace(problem.costs, plant_cost=max(problem.costs.plant_cost + shift, 0))
+        return replace(problem, candidates=candidates, costs=costs)
+
+    def pricer(self, network: _Network) -> Callable[[float], float]:
+        costs, new = self.problem.costs, network.facilities[len(self.problem.existing) :]
+        follows, overhead = self.follows[new.rows], float(network.facilities.overhead.sum())
+
+        def total(value: float) -> float:
+            building = float(np.maximum(new.plant_cost + (value - self.value) * follows, 0).sum())
+            return costs.total(building, overhead, network.demand_distance) if costs.affordable(building) else math.inf
+
+        return total
+
+
+def sensitivity(problem: Problem, best: Solution, seen: Iterable[Solution], again: SolveAgain) -> dict[str, Range]:
+    """`best` is the recommended network, and `seen` holds those of the other counts."""
+    networks = _Networks(problem)
+    networks.add([best, *seen])
+    inputs: dict[str, _Input] = {
+        "transport_rate": _TransportRate(problem),
+        "plant_cost": _PlantCost(problem, best.facilities),
+    }
+    total = inputs["transport_rate"].pricer(networks.all[0])(inputs["transport_rate"].value)
+    ranges = {}
+    for name, varied in inputs.items():
+        unit = varied.value or total * 1e-6
+        ends = (varied.value * _LOWEST, varied.value + unit * _HIGHEST)
+        edges = [_edge(varied, networks, again, end, unit) for end in ends]
+        if edges[0] is not None and edges[1] is not None:
+            ranges[name] = Range(varied.value, *edges[0], *edges[1])
+    return ranges
+
+
+class _Networks:
+    """Every distinct network seen at any prices, the recommended one first."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.all: list[_Network] = []
+        self._known: set[tuple[float, ...]] = set()
+
+    def add(self, solutions: Iterable[Solution]) -> None:
+        for solution in solutions:
+            key = (solution.demand_distance, *solution.facilities.rows.tolist())
+            if key not in self._known and solution.feasible_but_for_money and not solution.unrouted_demand:
+                self._known.add(key)
+                self.all.append(_Network(self.problem.restated(solution.facilities), solution.demand_distance))
+
+    def cheapest_at(self, varied: _Input, value: float) -> dict[int, _Network]:
+        """The cheapest affordable network of each count, the cheapest of all first."""
+        totals = [varied.pricer(network)(value) for network in self.all]
+        cheapest: dict[int, _Network] = {}
+        for index in np.argsort(totals, kind="stable"):
+            if totals[index] < math.inf:
+                cheapest.setdefault(len(self.all[index].facilities), self.all[index])
+        return cheapest
+
+
+def _edge(
+    varied: _Input, networks: _Networks, again: SolveAgain, end: float, unit: float
+) -> tuple[float | None, int | None] | None:
+    """The last value towards `end` at which the recommended count wins and the count that follows it, if any."""
+    k, settled, solved_at = len(networks.all[0].facilities), varied.value, None
+    if end == settled:
+        return None, None
+    for _ in range(_MOST_SOLVES):
+        leaders = networks.cheapest_at(varied, settled)
+        if next(iter(leaders), None) != k:
+            return None
+        rivals = [varied.pricer(network) for network in networks.all if len(network.facilities) != k]
+        edge = _first_loss(varied.pricer(leaders[k]), rivals, settled, end, unit)
+        past = end if edge is None else edge + math.copysign(_PAST_THE_EDGE * max(edge, 1e-3 * unit), end - settled)
+        if solved_at is None or not math.isclose(past, solved_at, rel_tol=1e-9):
+            starts = {count: found.facilities for count, found in networks.cheapest_at(varied, past).items()}
+            networks.add(again(varied.problem_at(past), varied.moves_facilities, starts))
+            solved_at = past
+            continue
+        winner = next(iter(networks.cheapest_at(varied, past)), None)
+        if edge is None or winner != k:
+            return (None, None) if edge is None else (float(f"{edge:.12g}"), winner)
+        settled = past
+    return None
+
+
+def _first_loss(
+    leader: Callable[[float], float], rivals: Sequence[Callable[[float], float]], start: float, end: float, unit: float
+) -> float | None:
+    """Where `leader` first becomes unaffordable or dearer than a rival. Budgets make steps, so it scans first."""
+
+    def leads(value: float) -> bool:
+        total = leader(value)
+        return total < math.inf and all(total <= rival(value) * (1 + 1e-13) for rival in rivals)
+
+    rising = start + unit * (np.geomspace(1, (end - start) / unit + 1, 90) - 1) if end > start else None
+    inside = start
+    for outside in (np.linspace(start, end, 21) if rising is None else rising).tolist():
+        if not leads(outside):
+            for _ in range(50):
+                middle = (inside + outside) / 2
+                inside, outside = (middle, outside) if leads(middle) else (inside, middle)
+            return inside
+        inside = outside
+    return None
