@@ -3,21 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from facloc.errors import InputError
+from facloc.errors import InputError, WorkerError
 from facloc.version import __version__
 
 if TYPE_CHECKING:
     from facloc.results.result import Facility, Option, Result
     from facloc.results.saved import load
-    from facloc.study.clustering import Clustering, ClusterOption, cluster
+    from facloc.study.clustering import Clustering, cluster
     from facloc.study.comparing import Comparison, compare
     from facloc.study.evaluating import evaluate
+    from facloc.study.segments import ClusterOption
     from facloc.study.solving import solve
     from facloc.study.tracing import Trace, trace
 
 # Imported on first use, so that the command line can prepare the process before numpy starts.
 _HOMES = {
-    "study.clustering": ("Clustering", "ClusterOption", "cluster"),
+    "study.clustering": ("Clustering", "cluster"),
+    "study.segments": ("ClusterOption",),
     "study.comparing": ("Comparison", "compare"),
     "study.evaluating": ("evaluate",),
     "results.result": ("Facility", "Option", "Result"),
@@ -35,6 +37,7 @@ __all__ = [
     "Option",
     "Result",
     "Trace",
+    "WorkerError",
     "__version__",
     "cluster",
     "compare",

@@ -11,6 +11,7 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 BLOCK = 1 << 17
+TINY = 1e-300  # Stands in for zero as a divisor.
 
 
 def blocks(count: int, width: int = 1, size: int = BLOCK) -> Iterator[slice]:
@@ -26,6 +27,16 @@ def smallest(values: Floats, count: int) -> Ints:
         return np.argsort(values, kind="stable")
     kept = np.flatnonzero(values <= np.partition(values, max(count, 1) - 1)[max(count, 1) - 1])
     return kept[np.argsort(values[kept], kind="stable")[:count]]
+
+
+def draw(scores: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """`count` indices for each row of `scores`, drawn in proportion to the score."""
+    members, size = scores.shape
+    running = np.cumsum(scores + TINY, axis=1)
+    rows = np.arange(members)[:, None]
+    running = running / running[:, -1:] + rows
+    picks = np.searchsorted(running.ravel(), rng.random((members, count)) + rows, side="right")
+    return np.clip(picks - rows * size, 0, size - 1)
 
 
 def sums_by(labels: Ints, values: Floats, count: int = 0) -> Floats:

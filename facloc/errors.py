@@ -15,6 +15,10 @@ class InputError(ValueError):
     """Bad input or usage. The message names the place, the cause and the fix."""
 
 
+class WorkerError(RuntimeError):
+    """A worker process died. The message says how."""
+
+
 def inert(text: str) -> str:
     """The text with control characters spelled out, so that it cannot steer a terminal or break a line."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import NoReturn
 
-owned = False
+GC_THRESHOLD = 200_000  # Imports make many objects and no garbage.
 
 
 class Terminated(BaseException):
@@ -18,11 +18,8 @@ class Terminated(BaseException):
 
 def take_over() -> None:
     """Call before numpy is imported."""
-    global owned
-    owned = True
-    # Imports make many objects and no garbage, and facloc divides its work among cores itself.
-    gc.set_threshold(200_000)
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.set_threshold(GC_THRESHOLD)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # facloc divides its work among cores itself.
     # Pictures go to files, whatever a notebook or the user has told matplotlib.
     os.environ |= {"MPLBACKEND": "agg", "MATPLOTLIBRC": os.devnull}
     for name in ("stdout", "stderr"):

@@ -116,21 +116,22 @@ def random_case(seed, objective, ground, constraints, sites=6):
     return case
 
 
-def best_assignment(case, matrix):
+def best_assignment(case, matrix, capacities=None):
     """The least objective with these (sites, facilities) distances, or infinity."""
     sites, k = matrix.shape
+    capacities = np.full(k, case.limit("capacity")) if capacities is None else capacities
     if case.rules.get("split"):
-        return _best_split(case, matrix)
+        return _best_split(case, matrix, capacities)
     choices = np.array(list(product(range(k), repeat=sites)))
     distance = matrix[np.arange(sites), choices]
     loads = ((choices[:, :, None] == np.arange(k)) * case.demand[:, None]).sum(axis=1)
     covered = (distance <= case.limit("service_distance") * ROUNDING) @ case.demand
-    allowed = (loads <= case.limit("capacity")).all(axis=1) & (distance <= case.longest * ROUNDING).all(axis=1)
+    allowed = (loads <= capacities).all(axis=1) & (distance <= case.longest * ROUNDING).all(axis=1)
     allowed &= covered * ROUNDING >= case.rules.get("service_share", 0) * case.demand.sum()
     return case.value(distance[allowed], case.demand).min(initial=np.inf)
 
 
-def _best_split(case, matrix):
+def _best_split(case, matrix, capacities):
     sites, k = matrix.shape
     longest = case.longest
     for reach in np.unique(matrix[matrix <= longest]) if case.objective == "worst" else [longest]:
@@ -140,7 +141,7 @@ def _best_split(case, matrix):
         found = linprog(
             costs,
             np.vstack([np.tile(np.eye(k), sites), far]),
-            [case.limit("capacity")] * k + [spare],
+            [*np.minimum(capacities, case.demand.sum()), spare],
             np.kron(np.eye(sites), np.ones(k)),
             case.demand,
             [(0, None if d <= reach * ROUNDING else 0) for d in matrix.ravel()],
@@ -283,7 +284,10 @@ def check_against_optimum(case, result, tolerance=1e-5):
         audit(case, result, option)
         assert option.objective_value <= best * (1 + tolerance) + 1e-7, f"{option.objective_value} is above {best}"
         assert not enumerated or option.objective_value >= best * (1 - 1e-5) - 1e-7, "better than the optimum"
-        assert option.lower_bound is None or option.lower_bound <= min(best, option.objective_value) * (1 + 1e-7) + 1e-9
+        has_no_bound = case.candidates is None and case.objective == "coverage" and len(case.rules) > 1
+        if not has_no_bound or option.lower_bound is not None:
+            assert option.lower_bound <= min(best, option.objective_value) * (1 + 1e-7) + 1e-9
+        assert case.candidates is None or option.gap < 1e-5
     else:
         assert best == np.inf, f"{option.reason}, but {best} is possible"
         assert option.reason.startswith("infeasible" if case.candidates is not None else ("infeasible", "none found"))

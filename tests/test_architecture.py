@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 
 from conftest import ROOT, WAREHOUSES
 
@@ -36,9 +37,26 @@ print(sorted({{"scipy", "matplotlib", "highspy", "jinja2", "python_calamine"}} &
 def test_only_bounding_code_makes_proofs():
     kinds = {"LowerBound", *(kind.__name__ for kind in Infeasibility.__subclasses__())}
     makers = {
-        path.stem
+        "bounds" if path.parent.name == "bounds" else path.stem
         for path, tree in SOURCES.items()
         for node in ast.walk(tree)
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) in kinds
     }
-    assert makers == {"anywhere", "infeasibility", "selection", "p_centre"}
+    assert makers == {"bounds", "selection", "p_centre"}
+
+
+SOLVER_LAYERS = ["effort", "cost_matrix", "highs", "milp", "scoring", "assignment", "evaluation", "continuous"]
+SOLVER_LAYERS += ["discrete", "covering", "location_allocation", "bounds", "methods", "solve"]
+
+
+def test_solver_packages_import_one_way():
+    solvers = ROOT / "facloc" / "solvers"
+    for path, tree in SOURCES.items():
+        for node in ast.walk(tree) if solvers in path.parents else []:
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("facloc.solvers."):
+                own, target = path.relative_to(solvers).with_suffix("").parts[0], node.module.split(".")[2]
+                assert SOLVER_LAYERS.index(target) <= SOLVER_LAYERS.index(own), (path.name, node.module)
+
+
+def test_no_folder_is_crowded():
+    assert max(Counter(path.parent for path in SOURCES if path.stem != "__init__").values()) <= 15

@@ -9,19 +9,19 @@ from conftest import WAREHOUSES
 
 import facloc
 from facloc.read.study import gather_settings, read_study
-from facloc.solvers.bounds.anywhere import bound_anywhere, bound_candidates
+from facloc.solvers.bounds.anywhere import bound_anywhere
+from facloc.solvers.bounds.many_candidates import bound_many_candidates
 from facloc.solvers.bounds.spatial_search import certify
 from facloc.solvers.cost_matrix import cost_matrix_of
-from facloc.solvers.discrete.lagrangian import Tree
-from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
+from facloc.solvers.discrete.branch_and_bound import BranchAndBound
+from facloc.solvers.effort import EFFORTS, Proofs, Work
 from facloc.spatial.geometry import Plane, Sphere, squared_chords
 from facloc.spatial.points import WeightedPoints
 
 
 def prepared(case):
     problem = read_study(gather_settings(None, None, case.settings())).problem
-    return problem, Ground(problem), Work(np.random.default_rng(0), effort=0.15)
+    return problem, Work(np.random.default_rng(0), EFFORTS["quick"], Proofs.ASKED)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -37,9 +37,9 @@ def test_a_bound_from_a_poor_start_is_below_the_optimum(objective, shape, seed):
         case.demand[2] = 1e6
     best = reference.optimum(case)
     case.points += 4e6 * (shape == "offset")
-    problem, ground, work = prepared(case)
+    problem, work = prepared(case)
     huddled = problem.geometry.embed(case.points[:1].T + 0.01 * np.arange(1, 1 + case.k - len(case.existing)))
-    _, bound = bound_anywhere(problem, ground, np.hstack([problem.points(problem.existing), huddled]), work, True)
+    bound, _ = bound_anywhere(problem, np.hstack([problem.forced_points, huddled]), work)
     assert bound.value <= best * (1 + 1e-9)
     assert shape == "heavy" or bound.value > 0.8 * best
 
@@ -51,12 +51,12 @@ def test_no_place_on_earth_gains_more_than_the_certificate(geometry, power, seed
     rng = np.random.default_rng(seed)
     anywhere = rng.uniform([-90, -180], [90, 180], (40_000, 2)).T
     anywhere[:, :3] = [[90, 10, -10], [0, 180, 0]]  # A pole, and two antipodes.
-    cloud = WeightedPoints(geometry.embed(anywhere[:, :12]), rng.uniform(0.1, 3, 12), geometry, power)
-    costs = cloud.unit_cost(squared_chords(geometry.embed(anywhere), cloud.points))
+    sites = WeightedPoints(geometry.embed(anywhere[:, :12]), rng.uniform(0.1, 3, 12), geometry, power)
+    costs = sites.unit_cost(squared_chords(geometry.embed(anywhere), sites.points))
     prices = costs.mean() * rng.uniform(0, 2.5, 12)
-    seen = (np.maximum(prices - costs, 0) @ cloud.weights).max()
+    seen = (np.maximum(prices - costs, 0) @ sites.weights).max()
     for tolerance in (0.3, 1e-4):
-        most = certify(cloud, prices, 0, tolerance * seen, Work(rng), 1e9).most
+        most = certify(sites, prices, 0, tolerance * seen, Work(rng), 1e9).most
         assert seen <= most * (1 + 1e-12) <= seen * (1.02 + 1.1 * tolerance)
 
 
@@ -66,9 +66,9 @@ def test_branch_and_bound_from_a_poor_start(seed, budget):
     rng = np.random.default_rng(seed)
     matrix = rng.uniform(1, 99, (25, 13)).round(seed % 2)
     case = reference.Case(np.zeros((25, 2)), np.ones(25), 4, "distance", candidates=np.zeros((13, 2)), matrix=matrix)
-    problem, ground, work = prepared(case)
+    problem, work = prepared(case)
     best = min(matrix[:, chosen].min(axis=1).sum() for chosen in combinations(range(13), 4))
-    tree = Tree(cost_matrix_of(problem, problem.candidates, ground.rows), np.arange(4), work, lambda chosen: chosen)
+    tree = BranchAndBound(cost_matrix_of(problem, problem.places), np.arange(4), work, lambda chosen: chosen)
     bound = tree.explore(budget)
     assert bound <= best * (1 + 1e-12)
     assert budget < 1e10 or (tree.cost, bound) == pytest.approx((best, best), rel=1e-6)
@@ -79,16 +79,14 @@ def test_prices_from_cells_bound_candidates_on_the_rows(objective):
     rng = np.random.default_rng(0)
     points, spots = rng.uniform(0, 10, (6000, 2)), rng.uniform(0, 10, (9, 2))
     case = reference.Case(points, np.ones(6000), 3, objective, candidates=spots, rules={"service_distance": 3})
-    problem, ground, work = prepared(case)
+    problem, work = prepared(case)
     matrix = reference.distances(points, spots, False)
     values = {c: case.value(matrix[:, c].min(axis=1), case.demand) for c in combinations(range(9), 3)}
     best = min(values, key=values.get)
     assert (
-        0.85 * values[best]
-        < bound_candidates(problem, ground, problem.candidates[np.array(best)], work).value
-        <= values[best]
+        0.85 * values[best] < bound_many_candidates(problem, problem.places[np.array(best)], work).value <= values[best]
     )
-    assert bound_candidates(problem, ground, problem.candidates[:3], work).value <= values[best]
+    assert bound_many_candidates(problem, problem.places[:3], work).value <= values[best]
 
 
 def test_prices_from_cells_bound_free_placement_on_the_rows():
@@ -98,11 +96,11 @@ def test_prices_from_cells_bound_free_placement_on_the_rows():
     assert 0.98 * best < option.lower_bound < best
 
 
-def test_the_bound_finds_a_better_placement_than_it_was_given():
+def test_the_bound_points_to_a_better_placement_than_it_was_given():
     case = reference.Case(np.array([[0, 0], [0, 1], [9, 0], [9, 1.0]]), np.ones(4), 2)
-    problem, ground, work = prepared(case)
-    centres, bound = bound_anywhere(problem, ground, np.array([[4.5, 4.5], [0, 1.0]]), work, True)
-    assert sorted(centres[0]) == [0, 9]
+    problem, work = prepared(case)
+    bound, favourites = bound_anywhere(problem, np.array([[4.5, 4.5], [0, 1.0]]), work)
+    assert squared_chords(np.array([[0, 9], [0.5, 0.5]]), favourites.points).min(axis=1).max() < 0.3
     assert bound.value <= 1
 
 

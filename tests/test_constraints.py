@@ -50,7 +50,7 @@ def test_random_settings_on_degenerate_sites_keep_every_rule(seed):
     option = result.option(case.k)
     if option.feasible:
         reference.audit(case, result, option)
-        assert option.gap is None or option.gap >= 0
+        assert (case.candidates is None and case.objective == "coverage") or option.gap >= 0
     else:
         assert option.reason.startswith(("infeasible: ", "none found: "))
 
@@ -248,7 +248,9 @@ def test_stale_prices_do_not_make_a_layout_look_cheap():
     distance = reference.distances(rng.uniform(0, 10, (4, 2)), rng.uniform(0, 10, (500, 2)), False)
     limit, none = (distance.min(axis=0) > 3).sum() + 0.5, np.zeros(4)
     rules = Rules(service_distance=3)
-    network = CostMatrix(distance, np.ones(500), DISTANCE, rules, 4, np.full(4, 499.0), none, none, (0, np.inf), limit)
+    network = CostMatrix(
+        distance, np.ones(500), DISTANCE, rules, none == 0, none + 499, none, none, uncovered_limit=limit
+    )
     stale = appraise(network, Work(rng), start=np.array([0, 0, 0, 0, 1e9]))
     assert stale.cost == pytest.approx(distance.min(axis=0).sum())
 
@@ -268,3 +270,20 @@ def test_opening_every_candidate_under_a_capacity_has_a_bound():
         2
     )
     assert 6.9999 < option.lower_bound <= option.objective_value == 7
+
+
+@pytest.mark.parametrize("split", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_capacities_that_differ_by_facility_match_brute_force(seed, split):
+    case = random_case(seed, "distance", "plane", ["existing", "candidates"])
+    case.k, case.rules = 3, {"split": split}
+    capacities = np.ceil(case.demand.sum() * np.random.default_rng(seed).uniform(0.2, 0.55, 6))
+    settings = case.settings()
+    for place, capacity in zip(settings["existing"] + settings["candidates"], capacities, strict=True):
+        place["capacity"] = capacity
+    matrix = reference.distances(case.points, np.vstack([case.existing, case.candidates]), False)
+    networks = [[0, *chosen] for chosen in combinations(range(1, 6), 2)]
+    best = min(reference.best_assignment(case, matrix[:, open_], capacities[open_]) for open_ in networks)
+    option = facloc.solve(**settings).option(3)
+    assert (option.objective_value, option.lower_bound) == pytest.approx((best, best), rel=1e-5)
+    assert all(f.demand <= capacities[case.names.index(f.id)] * (1 + 1e-9) for f in option.facilities)

@@ -55,7 +55,7 @@ def test_a_plan_may_name_candidates_and_keeps_existing_facilities():
 
 
 def test_written_facilities_serve_as_existing_ones(run):
-    run("solve", WAREHOUSES, "-k", 3, "--facilities", "f.csv")
+    assert run("solve", WAREHOUSES, "-k", 3, "--facilities", "f.csv").status == 0
     today, _ = run("solve", WAREHOUSES, "-k", 4, "--existing", "f.csv", "--format", "json").json["options"]
     assert today["objective_value"] == pytest.approx(38.821429)
 
@@ -70,7 +70,7 @@ def dearer(write):
 
 
 def test_compare_pairs_equal_counts_and_the_recommendations(run, dearer):
-    run("solve", TEN_YEARS, "-o", "base.json")
+    assert run("solve", TEN_YEARS, "-o", "base.json").status == 0
     pairs = run("compare", "base.json", dearer(), "--format", "json").json["pairs"]
     assert [(p["pairing"], p["base_k"], p["k"]) for p in pairs] == [
         ("same k", 3, 3),
@@ -147,7 +147,7 @@ def test_a_fresh_result_survives_saving(write):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"schema": 2}, "Upgrade"), ({"options": [{"k": "3"}]}, "'k'"), ({"options": [{}]}, "missing")],
+    [({"schema": 2}, "Upgrade"), ({"options": [{"k": "3"}]}, "options[0].k"), ({"options": [{}]}, "missing")],
 )
 def test_newer_and_damaged_results_are_refused(run, write, change, words):
     path = write("r.json", json.dumps(json.loads(SAVED[0].read_text()) | change))

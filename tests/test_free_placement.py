@@ -134,3 +134,22 @@ def test_progress_reaches_the_number_of_counts():
     calls = []
     facloc.solve(WAREHOUSES, k=[2, 3], progress=lambda done, due: calls.append((done, due)))
     assert calls[-1] == (2, 2)
+
+
+def test_a_thorough_run_finishes_with_a_proof_and_no_worse():
+    sites = np.random.default_rng(5).gamma(2, 50, (300, 2))
+    quick, thorough = (facloc.solve(sites, k=7, effort=effort).option(7) for effort in ("quick", "thorough"))
+    assert thorough.lower_bound <= thorough.objective_value <= quick.objective_value * (1 + 1e-9)
+    assert thorough.gap < 0.005
+
+
+@pytest.mark.parametrize("objective", ["kmeans", "distance"])
+def test_a_large_input_on_the_globe_across_the_date_line_and_a_pole(objective):
+    rng = np.random.default_rng(0)
+    towns = np.array([[-17.0, 180.0], [88.0, 10.0], [40.0, -74.0], [-34.0, 18.0]])
+    points = np.repeat(towns, 50_000, axis=0) + rng.uniform(-1, 1, (200_000, 2))
+    points[:, 1] = (points[:, 1] + 180) % 360 - 180
+    option = facloc.solve({"lat": points[:, 0], "lon": points[:, 1]}, k=4, objective=objective).option(4)
+    found = [[facility.lat, facility.lon] for facility in option.facilities]
+    assert reference.distances(towns, found, True).min(axis=1).max() < 2
+    assert option.avg_distance == pytest.approx(reference.distances(points, found, True).min(axis=1).mean())

@@ -124,6 +124,7 @@ def test_standard_input():
         [*COMMAND, "solve", "-", "-k", "4", "--format", "csv"],
         input=WAREHOUSES.read_bytes(),
         capture_output=True,
+        check=True,
     )
     assert done.stdout.splitlines()[1].startswith(b"4,true,,20.66666")
 

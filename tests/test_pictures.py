@@ -39,7 +39,7 @@ def test_each_command_draws(run, tmp_path, command):
 def test_pictures_are_the_same_bytes_each_time(run, tmp_path, name, start):
     made = []
     for _ in range(2):
-        run("solve", WAREHOUSES, "-k", 2, "--plot", name)
+        assert run("solve", WAREHOUSES, "-k", 2, "--plot", name).status == 0
         made.append((tmp_path / name).read_bytes())
     assert made[0] == made[1]
     assert made[0].startswith(start)
@@ -72,7 +72,7 @@ def test_results_without_a_map_still_draw_and_report(run, write, tmp_path):
 
 
 def test_the_report_is_self_contained_and_starts_with_the_recommendation(run, tmp_path):
-    run("solve", *NATIONAL, "--report", "r.html")
+    assert run("solve", *NATIONAL, "--report", "r.html").status == 0
     page = (tmp_path / "r.html").read_text()
     assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
     assert "<script" not in page
@@ -89,7 +89,7 @@ def test_the_report_is_self_contained_and_starts_with_the_recommendation(run, tm
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
 def test_the_report_fits_a_phone_and_switches_maps_in_a_browser(run, write, tmp_path):
-    run("solve", *NATIONAL, "--report", "r.html")
+    assert run("solve", *NATIONAL, "--report", "r.html").status == 0
     probe = """<iframe src="r.html" width="375" height="700"></iframe><script>onload = () => {
       const page = frames[0].document, facts = [page.documentElement.scrollWidth <= 375];
       facts.push([...page.images].every(image => image.naturalWidth > 0));

@@ -50,8 +50,8 @@ def study(sites, matrix, **settings):
 
 
 def read(sites, matrix, **settings):
-    candidates = study(sites, matrix, **settings).problem.candidates
-    return dict(zip(candidates.ids, candidates.distances.T.tolist(), strict=True))
+    problem = study(sites, matrix, **settings).problem
+    return dict(zip(problem.places.ids, problem.distances.between(problem.places).tolist(), strict=True))
 
 
 def by_facility(facilities, distances=KM):
@@ -158,7 +158,7 @@ TABLEAU = "Plant,A,B,Supply,Fixed Cost\nP,1,2,60,7\nQ,3,4,,9\nDemand,30,45,,\n"
 @pytest.mark.parametrize("text", [TABLEAU, ",P,Q,Demand\nA,1,3,30\nB,2,4,45\nSupply,60,,\nFixed Cost,7,9,\n"])
 def test_margins_give_the_facilities_their_figures(write, text):
     path = write("m.csv", text)
-    places = study(["A", "B"], path, capacity=80).problem.candidates
+    places = study(["A", "B"], path, capacity=80).problem.places
     assert read(["A", "B"], path) == {"P": [1, 2], "Q": [3, 4]}
     assert (places.capacity.tolist(), places.plant_cost.tolist()) == ([60, 80], [7, 9])
     with pytest.raises(facloc.InputError, match=r"'Demand' is not read.*--demand none"):

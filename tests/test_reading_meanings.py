@@ -130,7 +130,7 @@ def test_a_bare_number_does_not_make_a_plant_a_customer():
         with pytest.raises(facloc.InputError, match=r"'Works'.*'Shop 2'"):
             problem(shops, existing=plants)
     for plants in ({"ID": [2], "Name": ["shop 2"]}, {"ID": [2], "Status": ["open"]}, [2]):
-        assert problem(shops, existing=plants).existing.coordinates.tolist() == [[4], [6]]
+        assert problem(shops, existing=plants).places.coordinates.tolist() == [[4], [6]]
 
 
 def test_skipped_rows_leave_the_others_their_ids(write):
@@ -155,7 +155,7 @@ def test_a_word_alone_makes_no_totals_row(write, row):
 
 
 def candidates(header, cells=(5, 9), **settings):
-    return problem(SITES, candidates={"x": [0, 1], "y": [0, 1], header: list(cells)}, **settings).candidates
+    return problem(SITES, candidates={"x": [0, 1], "y": [0, 1], header: list(cells)}, **settings).places
 
 
 @pytest.mark.parametrize(
@@ -203,12 +203,12 @@ def test_a_plan_cannot_reach_one_candidate_by_two_names():
 
 def test_places_may_share_a_name_or_a_position():
     places = {"id": ["Ely", "Ely", "Ely, large"], "x": [0, 1, 1], "y": [0, 1, 1]}
-    assert len(problem(SITES, candidates=places).candidates) == 3
+    assert len(problem(SITES, candidates=places).places) == 3
 
 
 def test_order_lines_are_one_candidate():
     lines = {"id": ["A", "A", "B"], "x": [0, 0, 1], "y": [0, 0, 1]}
-    assert problem(lines, candidates="sites").candidates.ids.tolist() == ["A", "B"]
+    assert problem(lines, candidates="sites").places.ids.tolist() == ["A", "B"]
 
 
 def test_a_list_without_a_header_does_not_lose_its_first_place(write):

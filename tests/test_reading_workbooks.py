@@ -84,7 +84,7 @@ def test_durations_are_minutes(workbook, tmp_path, style):
     times = [datetime.timedelta(minutes=time) for time in minutes.values()]
     pl.DataFrame({"id": list(minutes), "P": times}).write_parquet(tmp_path / "m.parquet")
     for matrix in (excel, tmp_path / "m.parquet"):
-        assert problem(COLUMNS, distances=matrix).candidates.distances.ravel().tolist() == [10, 0.5, 80]
+        assert problem(COLUMNS, distances=matrix).distances.values[0].tolist() == [10, 0.5, 80]
 
 
 def test_odd_columns_matter_only_when_they_are_used(tmp_path):

@@ -46,7 +46,7 @@ def test_seeded_traces_repeat_and_never_get_worse(init, objective):
 
 
 def test_trace_starts_from_written_facilities(run):
-    run("solve", WAREHOUSES, "-k", 3, 4, "--facilities", "f.csv")
+    assert run("solve", WAREHOUSES, "-k", 3, 4, "--facilities", "f.csv").status == 0
     assert "which is what solve finds" in run("trace", WAREHOUSES, "-k", 4, "--start", "f.csv").out
     run("trace", WAREHOUSES, "--start", "f.csv").refused("3 and 4")
     run("trace", EXAMPLES / "drones.yaml", "-k", 3).refused("classical")

@@ -2,17 +2,21 @@
 
 import contextlib
 import os
+import re
 import signal
 import sys
 from typing import NoReturn
 
 from facloc import process
+from facloc.parallel.workers import start_workers
 
 
 def run() -> NoReturn:
     """The process's entry point."""
     try:
         process.take_over()
+        if _may_have_several_jobs(" ".join(sys.argv[1:])):
+            start_workers()
         from facloc.cli.main import main
 
         status = main(sys.argv[1:])
@@ -28,3 +32,9 @@ def run() -> NoReturn:
             stream.flush()
     # Everything is written; a normal exit would wait for a cancelled solver and tidy up for nobody.
     os._exit(status)
+
+
+def _may_have_several_jobs(arguments: str) -> bool:
+    """A guess from the bare arguments, so that workers import alongside. A wrong one costs only a little time."""
+    one_count_or_help = re.search(r" -k ?\d+(?= [^\d]|$)| --help| -h\b", arguments)
+    return arguments.startswith(("solve ", "compare ", "cluster ")) and not one_count_or_help

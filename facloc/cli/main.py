@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from facloc.cli.streams import tell
-from facloc.errors import InputError, suggestion
+from facloc.errors import InputError, WorkerError, suggestion
 from facloc.version import __version__
 
 _COMMANDS = {
@@ -57,6 +57,9 @@ def main(arguments: Sequence[str]) -> int:
         return facloc.main(arguments, "facloc", standalone_mode=False) or 0
     except InputError as error:
         tell([str(error)], "Error: ")
+    except WorkerError as error:
+        tell([str(error)], "Error: ")
+        return 1
     except MemoryError:
         tell(["out of memory. Merge sites, or ask for fewer candidates or a smaller k."], "Error: ")
     except click.ClickException as error:

@@ -1,7 +1,9 @@
-"""Money: what building, running and delivering cost, as present values."""
+"""The prices of a study, and the arithmetic of discounting and loans."""
 
 import math
 from dataclasses import dataclass
+
+SUMMING_ERROR = 1e-12  # The same sum in another order can differ by this share.
 
 
 def annuity_factor(rate: float, years: int) -> float:
@@ -42,7 +44,4 @@ class Costs:
         return building + self.loan(building) * (self.loan_factor - 1)
 
     def affordable(self, building: float) -> bool:
-        return self.loan_rate is not None or building <= self.budget * (1 + 1e-12)
-
-    def total(self, building: float, overhead: float, demand_distance: float) -> float:
-        return self.financed(building) + self.annuity * overhead + self.transport_factor * demand_distance
+        return self.loan_rate is not None or building <= self.budget * (1 + SUMMING_ERROR)

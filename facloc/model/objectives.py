@@ -22,6 +22,10 @@ class Objective:
     longest: bool = False  # Only the largest distance counts.
     uncovered: bool = False  # Only the demand beyond the service distance counts.
 
+    def __reduce__(self) -> str:
+        """Objectives are told apart by identity, so a worker must get its own constant and not a copy."""
+        return self.name.upper()
+
     @property
     def is_power_sum(self) -> bool:
         return not (self.longest or self.uncovered)

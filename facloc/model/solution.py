@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from facloc.arrays import Floats, Ints
-from facloc.model.problem import Places
+from facloc.model.costs import SUMMING_ERROR
+from facloc.model.places import Places
 from facloc.model.proofs import Infeasibility, LowerBound, Proof, Unaffordable
 from facloc.model.violations import OverBudget, Violation
-
-_SUMMING_ERROR = 1e-12  # The same sum in another order can differ by this share.
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Solution:
-    """Existing facilities come first. Distances and loads leave out the demand that has no route."""
+    """Distances and loads leave out the demand that has no route."""
 
     facilities: Places
     objective_value: float
@@ -41,7 +40,7 @@ class Solution:
     site_counts: Ints
     near: Ints  # The nearest site to each facility.
     violations: tuple[Violation, ...]
-    # None where every site goes to its nearest facility: a sweep could not hold millions of rows for each k.
+    # None where every site goes to its cheapest facility: a sweep could not hold millions of rows for each k.
     rationed: Assignment | None
 
     @property
@@ -52,12 +51,16 @@ class Solution:
     def feasible_but_for_money(self) -> bool:
         return all(isinstance(violation, OverBudget) for violation in self.violations)
 
+    def breaks(self, *kinds: type[Violation]) -> bool:
+        return any(isinstance(violation, kinds) for violation in self.violations)
+
     @property
     def breach(self) -> float:
         return sum(violation.amount for violation in self.violations)
 
-    def beats(self, other: "Solution | None") -> bool:
-        return other is None or self.rank() < other.rank()
+    def beats(self, other: "Solution | None", margin: float = 0.0) -> bool:
+        """Whether it is better by at least this share. With a negative margin it may be that much worse."""
+        return other is None or replace(self, minimised=self.minimised * (1 + margin)).rank() < other.rank()
 
     def rank(self) -> tuple[float, ...]:
         """Nearer to keeping the rules, then lower, then with shorter trips. Last digits decide nothing."""
@@ -104,4 +107,4 @@ class Outcome:
 
 
 def is_same_sum(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=_SUMMING_ERROR)
+    return math.isclose(first, second, rel_tol=SUMMING_ERROR)

@@ -1,78 +1,57 @@
-"""Running one job per k on the machine's cores, with the same result on any number of them."""
+"""Sharing out jobs. The calling process starts on them at once, and each worker joins in when it is ready."""
 
-import os
-import signal
-import sys
 import threading
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import (
-    FIRST_EXCEPTION,
-    BrokenExecutor,
-    CancelledError,
-    Future,
-    ThreadPoolExecutor,
-    wait,
-)
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, wait
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from facloc import process
 from facloc.parallel.blas import one_blas_thread
-from facloc.settings import Schema
-from facloc.solvers.effort import EFFORTS, Work
+from facloc.parallel.workers import Shared, Worker, cores, workers
+from facloc.solvers.effort import EFFORTS, Proofs, Work
 
 Progress = Callable[[int, int], None]
 Answer = TypeVar("Answer")
-Submit = Callable[[int], Future[Any]]
-_MOST_WORKERS = 4  # Each holds arrays as long as the input.
-_MOST_FORKED_ROWS = 3_000_000  # Beyond this, workers gain more from sharing what they prepare.
-
-
-def cores() -> int:
-    return min(
-        _MOST_WORKERS,
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1,
-    )
+_PROGRESS_SECONDS = 0.1
 
 
 class Runner:
-    """`progress` is called a few times a second, from the calling thread, with the jobs done and due."""
+    """`progress` is called a few times a second, from the calling thread, with the jobs done and due.
 
-    def __init__(self, settings: Schema, rows: int, progress: Progress | None) -> None:
-        self.settings, self.progress = settings, progress
-        # Forked workers are free of the interpreter's lock, but safe only in a process that facloc owns.
-        self.may_fork = process.owned and sys.platform == "linux" and rows <= _MOST_FORKED_ROWS
-        self.threads_pay = rows > 50_000
+    Jobs and their answers must pickle. With `arrays_dominate`, the time goes into long numpy calls, which
+    release the interpreter's lock, so the calling process takes a job for each core and nothing is copied.
+    """
+
+    def __init__(
+        self, seed: int, effort: str, progress: Progress | None, shared: Shared, arrays_dominate: bool
+    ) -> None:
+        self.seed, self.effort, self.progress = seed, effort, progress
+        self.shared, self.arrays_dominate = shared, arrays_dominate
         self.done = self.due = 0
 
-    def map(self, job: Callable[[int, Work], Answer], counts: Sequence[int], heavy: bool = True) -> list[Answer]:
-        """Jobs run outside the calling thread, which stays free to show progress and to take Ctrl-C."""
-        cancelled = threading.Event()
-
-        def pulse() -> None:
-            if cancelled.is_set():
-                raise CancelledError
-
-        def run(k: int) -> Answer:
-            return job(k, Work(np.random.default_rng([self.settings.seed, k]), EFFORTS[self.settings.effort], pulse))
-
-        self.due += len(counts)
-        workers = min(cores(), len(counts)) if heavy and (self.may_fork or self.threads_pay) else 1
-        pool = _processes if workers > 1 and self.may_fork else _threads
-        with one_blas_thread(), pool(run, max(workers, 1)) as submit:
+    def map(self, jobs: Mapping[int, Callable[[Work], Answer]], proofs: Proofs = Proofs.IF_CHEAP) -> list[Answer]:
+        """Each key seeds its job, and the largest starts first. The calling thread stays free to take Ctrl-C."""
+        seeded = {key: partial(_run, job, (self.seed, key), self.effort, proofs) for key, job in jobs.items()}
+        batch = _Batch(seeded)
+        self.due += len(jobs)
+        with one_blas_thread():
             try:
-                futures = {k: submit(k) for k in sorted(counts, reverse=True)}
-                self._await(set(futures.values()))
-                return [futures[k].result() for k in counts]
+                for _ in range(min(cores(), len(jobs)) if self.arrays_dominate else 1):
+                    threading.Thread(target=batch.work_here).start()
+                for worker in [] if self.arrays_dominate else workers()[: max(len(jobs) - 1, 0)]:
+                    threading.Thread(target=batch.work_in, args=(worker, self.shared), daemon=True).start()
+                self._await(set(batch.futures.values()))
+                return [future.result() for future in batch.futures.values()]
             finally:
-                cancelled.set()
+                batch.cancel()
 
     def _await(self, pending: set[Future[Any]]) -> None:
         while pending:
-            finished, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
+            finished, pending = wait(pending, _PROGRESS_SECONDS, FIRST_EXCEPTION)
             for future in finished:
                 future.result()
             self.done += len(finished)
@@ -80,49 +59,53 @@ class Runner:
                 self.progress(self.done, self.due)
 
 
-@contextmanager
-def _threads(run: Callable[[int], Any], workers: int) -> Iterator[Submit]:
-    pool = ThreadPoolExecutor(workers)
-    try:
-        yield lambda k: pool.submit(run, k)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def _run(
+    job: Callable[[Work], Answer],
+    seed: tuple[int, int],
+    effort: str,
+    proofs: Proofs,
+    pulse: Callable[[], None] = lambda: None,
+) -> Answer:
+    return job(Work(np.random.default_rng(seed), EFFORTS[effort], proofs, pulse))
 
 
-_inherited: list[Callable[[int], Any]] = []
+class _Batch:
+    def __init__(self, jobs: Mapping[int, Callable[..., Any]]) -> None:
+        self.futures: dict[int, Future[Any]] = {key: Future() for key in jobs}
+        self._waiting = deque((jobs[key], self.futures[key]) for key in sorted(jobs))
+        self._running: dict[Worker, Future[Any]] = {}
+        self._is_cancelled = False
 
+    def _taken(self) -> Iterator[tuple[Callable[..., Any], Future[Any]]]:
+        with suppress(IndexError):
+            while True:
+                yield self._waiting.pop()
 
-@contextmanager
-def _processes(run: Callable[[int], Any], workers: int) -> Iterator[Submit]:
-    """The job reaches the workers through the fork, and must not use polars' threads, which do not."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
+    def work_here(self) -> None:
+        for job, future in self._taken():
+            self._settle(future, partial(job, self._pulse))
 
-    warnings.filterwarnings("ignore", r"(?s).*fork\(\)")
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (run,))
-    try:
-        yield lambda k: pool.submit(_run_inherited, k)
-    except BrokenExecutor:
-        raise MemoryError from None
-    finally:
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        pool.shutdown()
+    def work_in(self, worker: Worker, shared: Shared) -> None:
+        with worker.lock:
+            for job, future in self._taken() if self._waiting and worker.prepare(shared) else ():
+                self._running[worker] = future
+                if not self._is_cancelled:
+                    self._settle(future, partial(worker.run, job, shared))
 
+    def _pulse(self) -> None:
+        if self._is_cancelled:
+            raise CancelledError
 
-def _start_worker(run: Callable[[int], Any]) -> None:
-    import multiprocessing
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        self._waiting.clear()
+        for worker, future in list(self._running.items()):
+            if not future.done():
+                worker.kill()
 
-    def leave_with_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    _inherited.append(run)
-
-
-def _run_inherited(k: int) -> Any:
-    return _inherited[0](k)
+    def _settle(self, future: Future[Any], job: Callable[[], Any]) -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            self._waiting.clear()
+            future.set_exception(error)

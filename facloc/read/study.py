@@ -11,8 +11,10 @@ import numpy as np
 from facloc import values
 from facloc.errors import InputError, counted, quoted
 from facloc.model.costs import Costs
+from facloc.model.distances import DistanceMatrix, Distances, StraightLines
 from facloc.model.objectives import DISTANCE, KMEANS, OBJECTIVES
-from facloc.model.problem import Places, Problem, Rules, places_at
+from facloc.model.places import Places, PlaceStatus
+from facloc.model.problem import Problem, Rules, places_at
 from facloc.read.files import STDIN, file_of
 from facloc.read.meanings.facilities import PlaceReader
 from facloc.read.meanings.matrix import read_matrix
@@ -92,20 +94,20 @@ def read_study(settings: Settings) -> Study:
         settings.loan_rate,
     )
     matrix = None if settings.distances is None else read_matrix(settings, site_table)
+    if matrix is not None and isinstance(settings.candidates, str):
+        matrix = matrix.with_sites_as_facilities(sites.ids)
     reader = PlaceReader(settings, site_table, matrix, costs, rules)
-    existing = places_at(np.empty((2, 0)), costs, rules)
-    if settings.existing is not None and not (isinstance(settings.existing, list) and not settings.existing):
-        existing = reader.one_group(settings.existing, "existing", "E")
-        existing = replace(existing, plant_cost=np.zeros(len(existing)))
-    candidates = reader.candidates()
-    if candidates is not None:
-        candidates = _not_yet_open(candidates, existing)
-    by_distance = candidates is not None or costs.transport_rate is not None
+    places, anywhere = _listed_places(settings, reader), settings.candidates is None and matrix is None
+    by_distance = not anywhere or costs.transport_rate is not None
     objective = OBJECTIVES[settings.objective] if settings.objective else DISTANCE if by_distance else KMEANS
     geometry, units = _geometry(settings, site_table.globe)
-    problem = Problem(
-        sites, geometry, objective, existing, candidates, rules, costs, units or (matrix.units if matrix else None)
-    )
+    distances: Distances
+    if matrix is None:
+        assert sites.coordinates is not None
+        distances = StraightLines(geometry, sites.coordinates, sites.demand)
+    else:
+        distances, units = DistanceMatrix(matrix.distances), units or matrix.units
+    problem = Problem(sites, geometry, distances, objective, places, anywhere, rules, costs, units)
     if settings.split and not problem.capacitated:
         raise settings.error("split", "has no effect without a capacity; add one, or remove split.")
     notes = [*site_table.notes, *(matrix.notes if matrix else ()), *reader.notes]
@@ -137,13 +139,22 @@ def _geometry(settings: Settings, globe: bool) -> tuple[Geometry, str | None]:
     return Sphere(EARTH_RADIUS[units] * settings.circuity), units
 
 
-def _not_yet_open(candidates: Places, existing: Places) -> Places:
-    """The candidates, numbered, without those that are existing facilities already."""
-    is_open = np.zeros(len(candidates), bool)
-    for index, name in enumerate(existing.ids):
-        same = candidates.ids == name
-        if candidates.distances is None and candidates.coordinates is not None and existing.coordinates is not None:
-            same &= (candidates.coordinates == existing.coordinates[:, index, None]).all(axis=0)
-        is_open |= same
-    kept = candidates[~is_open] if is_open.any() else candidates
-    return replace(kept, rows=np.arange(len(kept)))
+def _listed_places(settings: Settings, reader: PlaceReader) -> Places:
+    """The existing facilities, then the candidates that are not among them, numbered."""
+    places = places_at(np.empty((2, 0)), reader.costs, reader.rules)
+    if settings.existing is not None and not (isinstance(settings.existing, list) and not settings.existing):
+        places = reader.one_group(settings.existing, "existing", "E").with_status(PlaceStatus.KEPT)
+        places = replace(places, plant_cost=np.zeros(len(places)))
+    if (candidates := reader.candidates()) is not None:
+        places += _not_among(candidates, places, reader.matrix is not None)
+    return replace(places, index=np.arange(len(places)))
+
+
+def _not_among(places: Places, others: Places, by_id_alone: bool) -> Places:
+    is_among = np.zeros(len(places), bool)
+    for index, name in enumerate(others.ids):
+        same = places.ids == name
+        if not by_id_alone and places.coordinates is not None and others.coordinates is not None:
+            same &= (places.coordinates == others.coordinates[:, index, None]).all(axis=0)
+        is_among |= same
+    return places[~is_among] if is_among.any() else places

@@ -12,6 +12,7 @@ from matplotlib.patheffects import withStroke
 
 from facloc.arrays import Floats, Ints
 from facloc.errors import inert
+from facloc.model.places import Places
 from facloc.model.problem import Problem
 from facloc.model.solution import Assignment
 from facloc.spatial.geometry import Sphere, squared_chords
@@ -78,13 +79,14 @@ class Atlas:
             return coordinates
         return np.stack([(coordinates[1] - self.west) % 360 + self.west, coordinates[0]])
 
-    def draw(self, axes: Axes, coordinates: Floats, names: Sequence[str], served: Assignment) -> None:
+    def draw(self, axes: Axes, facilities: Places, names: Sequence[str], served: Assignment) -> None:
+        coordinates, kept = facilities.coordinates, facilities.exists
+        assert coordinates is not None
         places = self.flat(coordinates)
         colours = colours_for(self.problem.geometry.embed(coordinates))
         self._frame(axes)
         self._sites(axes, places, np.vstack([colours, to_rgba_array([_NO_ROUTE])]), served)
         self._circles(axes, coordinates, colours)
-        kept = np.arange(len(names)) < len(self.problem.existing)
         scale = 1.0 if len(names) <= _MOST_LABELS else max(0.15, (_MOST_LABELS / len(names)) ** 0.7)
         for chosen, marker, size in ((kept, "s", 70), (~kept, "*", 210)):
             x, y = places[:, chosen]

@@ -7,8 +7,9 @@ from facloc.model.objectives import OBJECTIVES
 from facloc.render.page import Grid, Line, Page, aligned, grid_of, percent
 from facloc.render.result_page import columns_used
 from facloc.results.result import STUDY_FIGURES
-from facloc.study.clustering import SILHOUETTE_ROWS, Clustering, ClusterOption
+from facloc.study.clustering import Clustering
 from facloc.study.comparing import Comparison, Pair
+from facloc.study.segments import SILHOUETTE_ROWS, ClusterOption
 from facloc.study.tracing import Trace
 
 _FIGURE_NAMES = {

@@ -17,7 +17,7 @@ from facloc.errors import inert, rounded
 from facloc.render.charts import draw_curve, short_number
 from facloc.render.maps import INK, PALETTE, Atlas, colours_for
 from facloc.results.result import Option, Result
-from facloc.solvers.ground import Ground
+from facloc.solvers.assignment.cheapest import assign_cheapest
 
 if TYPE_CHECKING:
     from facloc.study.clustering import Clustering
@@ -86,7 +86,7 @@ def mapped_options(result: Result) -> tuple[Atlas | None, list[Option]]:
 def draw_option(axes: Axes, atlas: Atlas, result: Result, option: Option) -> None:
     assert option.solution is not None and option.solution.facilities.coordinates is not None
     names = [facility.id for facility in option.facilities]
-    atlas.draw(axes, option.solution.facilities.coordinates, names, result.served(option))
+    atlas.draw(axes, option.solution.facilities, names, result.served(option))
     title = f"k = {option.k}" if option.name is None else f"{option.name[:24]} (k = {option.k})"
     title += ", recommended" if option is result.recommended else "" if option.feasible else ", not feasible"
     if option.avg_distance is not None:
@@ -97,7 +97,7 @@ def draw_option(axes: Axes, atlas: Atlas, result: Result, option: Option) -> Non
 def add_key(figure: Figure, atlas: Atlas) -> None:
     problem = atlas.problem
     marks = [("o", 6, "Site"), ("*", 12, "New facility")] + [("s", 7, "Existing facility")] * bool(
-        len(problem.existing)
+        len(problem.places.existing)
     )
     keys = [Line2D([], [], ls="", marker=m, ms=size, mfc="#cbd2d9", mec=INK, label=name) for m, size, name in marks]
     for radius, dashes, name in (
@@ -132,14 +132,15 @@ def plot_result(result: Result) -> Drawing:
 
 def plot_trace(trace: Trace) -> Drawing:
     def drawing() -> Figure:
-        problem, ground = trace.problem, Ground(trace.problem)
+        problem = trace.problem
         atlas = Atlas(problem, np.hstack([np.array(step.positions).T for step in trace.rounds]))
         shown = spaced(trace.rounds)
         figure, axes = panels(len(shown), atlas.shape, 3.8, footer=0.3)
         for panel, step in zip(axes, shown, strict=True):
             now, before = (np.array(trace.rounds[max(index, 0)].positions).T for index in (step.round, step.round - 1))
-            new = problem.geometry.embed(now)[:, len(problem.existing) :]
-            atlas.draw(panel, now, trace.facility_ids, ground.to_nearest(problem, problem.with_new(new)))
+            new = problem.geometry.embed(now)[:, len(problem.places.forced) :]
+            facilities = problem.with_new(new)
+            atlas.draw(panel, facilities, trace.facility_ids, assign_cheapest(problem, facilities))
             panel.plot(
                 *np.stack([atlas.flat(before), atlas.flat(now)], axis=1),
                 "o-",

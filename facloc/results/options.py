@@ -7,16 +7,16 @@ from itertools import count
 
 import numpy as np
 
+from facloc.model import cost_model
 from facloc.model.costs import Costs
 from facloc.model.problem import Problem
 from facloc.model.solution import Outcome, Solution, Status, is_same_sum
 from facloc.read.study import Study
 from facloc.results.result import Facility, Option, Result
-from facloc.solvers.ground import Ground
 from facloc.words.reasons import broken_rules, why_not
 
 
-def result_of(study: Study, ground: Ground, options: Iterable[Option], notes: Iterable[str] = ()) -> Result:
+def result_of(study: Study, options: Iterable[Option], notes: Iterable[str] = ()) -> Result:
     problem, settings = study.problem, study.settings
     return Result(
         objective=problem.objective.name,
@@ -30,7 +30,6 @@ def result_of(study: Study, ground: Ground, options: Iterable[Option], notes: It
         notes=(*study.notes, *notes),
         settings=settings.to_dict(),
         problem=problem,
-        ground=ground,
     )
 
 
@@ -75,15 +74,11 @@ def with_figures(problem: Problem, option: Option, solution: Solution) -> Option
         service_share=min(solution.covered_demand / total, 1.0) if problem.rules.service_distance < math.inf else None,
         loan=None if costs.loan_rate is None else costs.loan(building),
     )
-    overhead = float(solution.facilities.overhead.sum())
-    if costs.transport_rate is not None or costs.overhead or overhead or costs.loan_rate is not None:
-        option = replace(option, building_cost=costs.financed(building), overhead_cost=costs.annuity * overhead)
+    bill = cost_model.bill(problem, solution.facilities, solution.demand_distance)
+    if costs.transport_rate is not None or costs.overhead or bill.overhead or costs.loan_rate is not None:
+        option = replace(option, building_cost=bill.building, overhead_cost=bill.overhead)
     if costs.transport_rate is not None and not solution.unrouted_demand:
-        option = replace(
-            option,
-            transport_cost=costs.transport_factor * solution.demand_distance,
-            total_cost=costs.total(building, overhead, solution.demand_distance),
-        )
+        option = replace(option, transport_cost=bill.transport, total_cost=bill.total)
     return option
 
 
@@ -96,7 +91,7 @@ def with_bound(option: Option, bound: float | None) -> Option:
 
 
 def _facilities(problem: Problem, solution: Solution) -> tuple[Facility, ...]:
-    places, pinned = solution.facilities, len(problem.existing)
+    places, exists = solution.facilities, solution.facilities.exists
     taken = set(places.ids)
     fresh = (name for number in count(1) if (name := f"F{number}") not in taken)
     seen: set[str] = set()
@@ -110,7 +105,7 @@ def _facilities(problem: Problem, solution: Solution) -> tuple[Facility, ...]:
         facility = Facility(
             name,
             near=problem.sites.ids[int(solution.near[index])],
-            existing=index < pinned,
+            existing=bool(exists[index]),
             sites=int(solution.site_counts[index]),
             demand=load,
             utilisation=load / capacity if 0 < capacity < np.inf else None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,17 @@ import polars as pl
 from facloc.errors import InputError
 from facloc.model.problem import Problem
 from facloc.model.solution import Assignment, Solution, Status
-from facloc.solvers.ground import Ground
+from facloc.solvers.assignment.cheapest import assignment_of
 from facloc.version import __version__
 
 SCHEMA = 1
+
+if TYPE_CHECKING:
+    _Problem = Problem
+    _Solution = Solution
+else:
+    # These are never saved, so the reader of saved results must not look into them.
+    _Problem = _Solution = type("NotSaved", (), {})
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class Option:
     status: Status = Status.FEASIBLE
     unrouted_demand: float | None = None
     facilities: tuple[Facility, ...] = ()
-    solution: Solution | None = field(default=None, compare=False, repr=False)
+    solution: _Solution | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_plan(self) -> bool:
@@ -114,8 +121,7 @@ class Result:
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
     facloc_version: str = __version__
-    problem: Problem | None = field(default=None, compare=False, repr=False)
-    ground: Ground | None = field(default=None, compare=False, repr=False)
+    problem: _Problem | None = field(default=None, compare=False, repr=False)
 
     def option(self, k: int) -> Option:
         for option in self.options:
@@ -145,12 +151,12 @@ class Result:
 
     def served(self, option: Option) -> Assignment:
         """The same as arrays, with sites and facilities by position."""
-        if self.problem is None or self.ground is None or option.solution is None:
+        if self.problem is None or option.solution is None:
             raise InputError(f"k = {option.k} has no assignments: it has no facilities, or was loaded from a file.")
-        return self.ground.assignment(self.problem, option.solution)
+        return assignment_of(self.problem, option.solution)
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name not in ("problem", "ground", "options")}
+        plain = {name: value for name, value in vars(self).items() if name not in ("problem", "options")}
         return {
             "schema": SCHEMA,
             **plain,

@@ -1,4 +1,4 @@
-"""Any objective on any geometry, reduced to matrices between places and sites."""
+"""Any objective on any source of distances, reduced to what routes cost, which are allowed and which cover."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,49 +6,69 @@ from typing import Self
 
 import numpy as np
 
-from facloc.arrays import Floats, Ints, Mask
-from facloc.model.objectives import SLACK, Objective
-from facloc.model.problem import Places, Problem, Rules
+from facloc.arrays import TINY, Floats, Ints, Mask
+from facloc.model import cost_model
+from facloc.model.objectives import DISTANCE, SLACK, Objective
+from facloc.model.places import Places
+from facloc.model.problem import Problem, Rules
 from facloc.spatial.points import WeightedPoints
 
 # In service distances. Without a limit, one huge distance would outweigh the coverage itself.
 _FARTHEST_TIEBREAK = 50
 _LAST_RESORT_JUMP = 10  # Real distances leave no gap of this ratio at the top of a matrix.
+_LEAST_OVERSHOOT = 0.01
+_FORBIDDEN = 2 / _LEAST_OVERSHOOT  # In ceilings, so that the least overshoot still costs two.
 
 
 @dataclass(frozen=True)
 class CostMatrix:
-    """Matrices are (places, sites). The first `pinned` places are open in any case."""
+    """Matrices are (places, sites)."""
 
     distance: Floats
     demand: Floats
     objective: Objective
     rules: Rules
-    pinned: int
+    forced: Mask  # The places that are open in any case.
     capacity: Floats
     opening: Floats  # What opening each place adds to the objective.
     building: Floats
-    building_range: tuple[float, float]  # Limits on the open places' total `building`.
-    uncovered_limit: float  # The most demand that may be beyond the service distance.
+    budget: float = np.inf  # For the open places' total `building`.
+    overspending: float = np.inf  # What each unit beyond the budget adds to the objective.
+    uncovered_limit: float = np.inf  # The most demand that may be beyond the service distance.
     # Among equal coverages, shorter trips win by this much per service distance.
     tiebreak: float = 1e-6
     last_resort: float = np.inf  # From here up, a distance is a huge number that stands for no route.
 
+    @classmethod
+    def of_bins(cls, sizes: Floats, capacities: Floats) -> Self:
+        """Bin packing: every route is free, and only the capacities count."""
+        count, none = len(capacities), np.zeros(len(capacities))
+        return cls(
+            np.zeros((count, len(sizes))), sizes, DISTANCE, Rules(), np.ones(count, bool), capacities, none, none
+        )
+
     def __len__(self) -> int:
         return len(self.distance)
 
-    def places(self, kept: Ints | Mask, pinned: int | None = None) -> Self:
-        return replace(
-            self,
-            distance=self.distance[kept],
-            pinned=self.pinned if pinned is None else pinned,
-            capacity=self.capacity[kept],
-            opening=self.opening[kept],
-            building=self.building[kept],
-        )
+    def places(self, kept: Ints | Mask) -> Self:
+        per_place = ("distance", "forced", "capacity", "opening", "building")
+        return replace(self, **{name: getattr(self, name)[kept] for name in per_place})
 
     def sites(self, kept: Ints | Mask) -> Self:
         return replace(self, distance=np.ascontiguousarray(self.distance[:, kept]), demand=self.demand[kept])
+
+    def all_open(self) -> Self:
+        return replace(self, forced=np.ones(len(self), bool))
+
+    def with_rules(self, **changes: float) -> Self:
+        return replace(self, rules=replace(self.rules, **changes))  # type: ignore[arg-type]
+
+    def without_tiebreak(self) -> Self:
+        """The objective itself, which is what a bound must be about."""
+        return replace(self, tiebreak=0) if self.objective.uncovered else self
+
+    def without_side_constraints(self) -> Self:
+        return replace(self, capacity=np.full(len(self), np.inf), uncovered_limit=np.inf, budget=np.inf)
 
     @property
     def capacitated(self) -> bool:
@@ -60,7 +80,15 @@ class CostMatrix:
 
     @property
     def budgeted(self) -> bool:
-        return self.building_range != (0, np.inf)
+        return self.budget < np.inf and self.overspending > 0
+
+    @property
+    def has_side_constraints(self) -> bool:
+        return self.capacitated or self.serviced or self.budgeted
+
+    @property
+    def packs_whole_sites(self) -> bool:
+        return self.capacitated and not self.rules.split
 
     @cached_property
     def allowed(self) -> Mask:
@@ -69,6 +97,11 @@ class CostMatrix:
     @cached_property
     def uncovered(self) -> Mask:
         return self.distance > self.rules.service_distance * SLACK
+
+    @cached_property
+    def cheapest(self) -> Ints:
+        """Each site's cheapest allowed place, or its nearest if none is allowed."""
+        return self.distance.argmin(axis=0)
 
     @cached_property
     def unit_cost(self) -> Floats:
@@ -93,53 +126,57 @@ class CostMatrix:
         """The cost of serving each whole site. A forbidden route costs more than `ceiling`."""
         cost = self.unit_cost * self.demand
         if not self.allowed.all():
-            cost += self.overshoot(self.distance) * (200 * self.ceiling)
+            cost += self.overshoot(self.distance) * (_FORBIDDEN * self.ceiling)
         return cost
 
     @cached_property
     def ceiling(self) -> float:
         """More than any choice of places that keeps to the allowed routes can cost."""
-        return float(self.unit_cost.max(axis=0) @ self.demand + np.abs(self.opening).sum()) * 2 or 1.0
+        fixed = np.abs(self.opening).sum() + self.loan_cost(
+            self.building.sum() + self.budget
+        )  # As if all were borrowed.
+        return float(self.unit_cost.max(axis=0) @ self.demand + fixed) * 2 or 1.0
 
     def overshoot(self, distance: Floats) -> Floats:
-        """0 within range, else from 0.01 to 1.01 as the distance grows."""
+        """0 within range. Beyond it, from a little to a little over 1 as the distance grows."""
         reach = self.rules.longest_allowed
         if reach == np.inf:
             return np.zeros(distance.shape)
-        return np.where(distance > reach, 1.01 - reach / np.maximum(distance, max(reach, 1e-300)), 0)
+        return np.where(distance > reach, 1 + _LEAST_OVERSHOOT - reach / np.maximum(distance, max(reach, TINY)), 0)
+
+    def loan_cost(self, building: Floats | float) -> Floats | float:
+        """What borrowing adds when the open places' total is `building`."""
+        if not self.budgeted or self.overspending == np.inf:
+            return 0.0
+        return self.overspending * np.maximum(building - self.budget, 0)
 
     def breach(self, uncovered: Floats | float, capacity: Floats | float, building: Floats | float) -> Floats:
         """How far totals over the open places are from meeting the rules, as a sum of shares."""
         total = self.demand.sum()
         short = np.maximum(uncovered - self.uncovered_limit, 0) + np.maximum(total - capacity * SLACK, 0)
-        low, high = self.building_range
-        outside = np.maximum(low - building * SLACK, 0) + np.maximum(building - high * SLACK, 0)
-        return short / total + outside / (self.building.max() or 1.0)
+        unaffordable = np.maximum(building - self.budget * SLACK, 0) if self.overspending == np.inf else 0.0
+        return short / total + unaffordable / (self.building.max() or 1.0)
 
 
-def cost_matrix_of(problem: Problem, places: Places, sites: WeightedPoints, pinned: int | None = None) -> CostMatrix:
-    """The problem between `places` and `sites`, which are its own rows or, off a matrix, a stand-in."""
-    if places.distances is not None:
-        distance = np.ascontiguousarray(places.distances.T)
+def cost_matrix_of(problem: Problem, places: Places, stand_in: WeightedPoints | None = None) -> CostMatrix:
+    """The problem between `places` and its own sites, or points that stand in for them."""
+    if stand_in is None:
+        distance, demand = problem.distances.between(places), problem.sites.demand
     else:
-        distance = problem.geometry.distances(problem.points(places), sites.points)
-    costs, share = problem.costs, problem.rules.service_share
-    opening: Floats = np.zeros(len(places))
-    if problem.minimises_total_cost:
-        opening = problem.fixed_costs(places) / costs.transport_factor
-    # Without a loan the budget limits the choice, wherever places differ in what they cost to build.
-    limited = problem.candidates is not None and costs.loan_rate is None and costs.budget < np.inf
+        distance, demand = problem.geometry.distances(problem.points(places), stand_in.points), stand_in.weights
+    share = problem.rules.service_share
     return CostMatrix(
         distance,
-        sites.weights,
+        demand,
         problem.objective,
         problem.rules,
-        len(problem.existing) if pinned is None else pinned,
+        places.is_forced,
         places.capacity,
-        opening,
+        cost_model.opening_costs(problem, places),
         places.plant_cost,
-        (problem.rules.least_building, costs.budget if limited else np.inf),
-        (SLACK - share) * problem.sites.total_demand if share else np.inf,
+        budget=np.inf if problem.anywhere else problem.costs.budget,
+        overspending=cost_model.overspending_cost(problem),
+        uncovered_limit=(SLACK - share) * problem.sites.total_demand if share else np.inf,
         last_resort=_last_resort(distance) if problem.on_matrix and problem.objective.is_power_sum else np.inf,
     )
 

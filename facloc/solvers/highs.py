@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask
-from facloc.solvers.effort import Work
+from facloc.solvers.effort import Step, Work
 
 # Sizes of scaled costs. Between the least total and the largest cost, the tolerances of about 1e-7 do no harm.
 _LEAST_TOTAL, _USUAL_COST, _USUAL_TOTAL, _LARGEST_COST = 10.0, 100.0, 1e4, 1e8
 _MOST_RESCALINGS = 4
 _BOUND_ERROR = 2e-7  # The share of a bound that is given up to those tolerances.
+_FEASIBILITY_TOLERANCE = 1e-8
+_LOADING, _PIVOTING = Step(2e6, 3e3), Step(0, 6e4)
+EXACT_GAP, ANY_GAP = 1e-9, 1.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Program:
         self._lows.append(lows)
         self._highs.append(highs)
 
-    def solve(self, work: Work, nodes: int, gap: float = 1e-9, start: Floats | None = None) -> Answer:
+    def solve(self, work: Work, nodes: int, gap: float = EXACT_GAP, start: Floats | None = None) -> Answer:
         """The solver's tolerances are absolute, so an answer counts only if the costs were scaled to its size.
 
         Costs far above that size, such as a huge number that stands for no route, are capped. That can
@@ -55,7 +58,7 @@ class Program:
         """
         sizes = np.abs(self.costs[self.costs != 0])
         middle = float(np.median(sizes)) if len(sizes) else 1.0
-        scale = 1.0 if 1 <= middle <= _USUAL_TOTAL else _scale_to(_USUAL_COST, middle)
+        scale = 1.0 if 1 <= middle <= _USUAL_TOTAL else scale_to(_USUAL_COST, middle)
         bound = -np.inf
         for _ in range(_MOST_RESCALINGS):
             scaled = np.minimum(self.costs * scale, _LARGEST_COST)
@@ -68,7 +71,7 @@ class Program:
             used_a_capped_cost = (answer.values[scaled == _LARGEST_COST] > 0).any()
             if total <= 0 or (total * scale >= _LEAST_TOTAL and not used_a_capped_cost):
                 break
-            scale = _scale_to(_USUAL_TOTAL, total)
+            scale = scale_to(_USUAL_TOTAL, total)
         return Answer(answer.values, float(bound))
 
     def _run(self, costs: Floats, work: Work, nodes: int, gap: float, start: Floats | None) -> Answer:
@@ -76,7 +79,7 @@ class Program:
 
         solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         options = {"output_flag": False, "threads": 1, "mip_max_nodes": nodes, "mip_rel_gap": gap}
-        for name, value in (options | {"mip_feasibility_tolerance": 1e-8}).items():
+        for name, value in (options | {"mip_feasibility_tolerance": _FEASIBILITY_TOLERANCE}).items():
             solver.setOptionValue(name, value)
         self._load(solver, costs)
         if start is not None:
@@ -85,7 +88,8 @@ class Program:
         solver.run()
         info, status = solver.getInfo(), solver.getModelStatus()
         entries = sum(len(rows) for rows, _, _ in self._entries)
-        work.add(2e6 + 3e3 * entries + 6e4 * max(info.simplex_iteration_count, 0))
+        work.count(_LOADING, entries)
+        work.count(_PIVOTING, max(info.simplex_iteration_count, 0))
         if status == highspy.HighsModelStatus.kInfeasible:
             return Answer(None, np.inf)
         found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
@@ -109,6 +113,6 @@ class Program:
         solver.addRows(len(lows), lows, highs, len(order), starts, columns[order].astype(np.int32), values[order])
 
 
-def _scale_to(wanted: float, size: float) -> float:
+def scale_to(wanted: float, size: float) -> float:
     """A power of two, which rounds nothing."""
     return float(2.0 ** round(np.log2(wanted / size)))

@@ -1,16 +1,14 @@
-"""Scoring on the user's own rows: the only maker of a Solution.
-
-The figures depend on the facilities alone, so a plan that is saved and read back scores the same.
-"""
+"""Scoring a given assignment on the user's own rows: the only maker of a Solution."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from facloc.arrays import Floats, Ints, blocks, smallest, sums_by
+from facloc.arrays import Floats, Ints, smallest, sums_by
+from facloc.model import cost_model
 from facloc.model.objectives import SLACK
-from facloc.model.problem import Places, Problem, Rules
+from facloc.model.places import UNLISTED, Places
+from facloc.model.problem import Problem, Rules
 from facloc.model.solution import Assignment, Solution
 from facloc.model.violations import (
     NAMED,
@@ -22,70 +20,38 @@ from facloc.model.violations import (
     ServiceShortfall,
     Violation,
 )
-from facloc.solvers.assignment.capacitated import allocate
-from facloc.solvers.cost_matrix import cost_matrix_of
-from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
-from facloc.spatial.geometry import squared_chords
 
 
-def score(problem: Problem, ground: Ground, facilities: Places, work: Work) -> Solution:
-    """Score facilities that a solver found, numbering them by the fixed rule."""
-    return score_as_listed(problem, ground, _in_order(problem, facilities), work, thorough=False)
-
-
-def _in_order(problem: Problem, facilities: Places) -> Places:
-    """Existing ones first, then candidates as they were listed, or free ones by their coordinates."""
-    new = facilities[len(problem.existing) :]
-    if problem.candidates is not None or new.coordinates is None:
-        return problem.existing + new[np.argsort(new.rows)]
-    return problem.existing + new[np.lexsort(new.coordinates[::-1].round(9))]
-
-
-def score_as_listed(
-    problem: Problem, ground: Ground, facilities: Places, work: Work, thorough: bool = True
-) -> Solution:
-    """Unless `thorough`, capacities are passed over where the facilities are too far away in any case."""
-    work.add(len(problem.sites) * (15 + len(facilities)))
-    plain = ground.to_nearest(problem, facilities)
-    served, limits = plain, facilities.capacity
-    if problem.capacitated and (_loads(plain, facilities) > limits * SLACK).any():
-        reachable = not any(_too_far(problem, plain))
-        if reachable or thorough:
-            served = _within_capacity(problem, ground, facilities, work, reachable) or plain
-        else:
-            limits = np.full(len(facilities), np.inf)
+def score(problem: Problem, facilities: Places, served: Assignment, near: Ints, is_rationed: bool) -> Solution:
+    """`near` is each facility's nearest site. `is_rationed` says that not every site has its cheapest facility."""
     longest = float(served.distance.max())
     routed = served if longest < np.inf else _with_a_route(served)
-    loads, demand_distance = _loads(routed, facilities), float(routed.distance @ routed.demand)
-    building, overhead = facilities.building, float(facilities.overhead.sum())
+    loads = sums_by(routed.facility, routed.demand, len(facilities))
+    demand_distance, covered = float(routed.distance @ routed.demand), _covered(problem, served)
     value = minimised = np.inf
     if longest < np.inf or problem.objective.uncovered:
-        value = problem.objective.value(served.distance, served.demand, problem.rules.service_distance)
-        minimised = problem.costs.total(building, overhead, demand_distance) if problem.minimises_total_cost else value
+        value = minimised = problem.objective.value(served.distance, served.demand, problem.rules.service_distance)
+        if problem.minimises_total_cost:
+            minimised = cost_model.bill(problem, facilities, demand_distance).total
     return Solution(
         facilities=facilities,
         objective_value=value,
         minimised=minimised,
         demand_distance=demand_distance,
         max_distance=longest,
-        covered_demand=_covered(problem, served),
+        covered_demand=covered,
         unrouted_demand=0.0 if routed is served else float(served.demand[served.distance == np.inf].sum()),
         loads=loads,
         site_counts=np.bincount(routed.facility, minlength=len(facilities)),
-        near=_nearest_sites(problem, ground, facilities, plain),
+        near=near,
         violations=(
-            *_overloaded(problem, loads, limits),
-            *_too_far(problem, served),
-            *_unaffordable(problem, building),
+            *_overloaded(problem, loads, facilities.capacity),
+            *_too_far(problem, served, longest, covered),
+            *_unaffordable(problem, facilities.building),
             *_off_candidates(problem, facilities),
         ),
-        rationed=None if served is plain else served,
+        rationed=served if is_rationed else None,
     )
-
-
-def _loads(served: Assignment, facilities: Places) -> Floats:
-    return sums_by(served.facility, served.demand, len(facilities))
 
 
 def _with_a_route(served: Assignment) -> Assignment:
@@ -93,35 +59,9 @@ def _with_a_route(served: Assignment) -> Assignment:
     return Assignment(served.site[kept], served.facility[kept], served.distance[kept], served.demand[kept])
 
 
-def _within_capacity(
-    problem: Problem, ground: Ground, facilities: Places, work: Work, reachable: bool
-) -> Assignment | None:
-    """An assignment that keeps every rule, or failing that the capacities at least."""
-    network = cost_matrix_of(problem, facilities, ground.rows)
-    served = allocate(network, work) if reachable else None
-    if served is None and (network.serviced or problem.rules.max_distance < np.inf):
-        lenient = replace(network, rules=replace(problem.rules, max_distance=np.inf), uncovered_limit=np.inf)
-        return allocate(lenient, work)
-    return served
-
-
 def _covered(problem: Problem, served: Assignment) -> float:
     reach = problem.rules.service_distance * SLACK
     return problem.sites.total_demand if reach == np.inf else float(served.demand @ (served.distance <= reach))
-
-
-def _nearest_sites(problem: Problem, ground: Ground, facilities: Places, plain: Assignment) -> Ints:
-    if facilities.distances is not None:
-        return facilities.distances.argmin(axis=0)
-    points = problem.points(facilities)
-    # A site nearer to a facility than any that it serves is nearer still to its own facility.
-    closest_served = np.full(len(facilities), np.inf)
-    np.minimum.at(closest_served, plain.facility, plain.distance)
-    reach = closest_served.max()
-    rows = np.flatnonzero(plain.distance <= reach * (1 + 1e-6))
-    close = ground.rows.points.take(rows, axis=1)
-    parts = [squared_chords(points[:, part], close).argmin(axis=1) for part in blocks(len(facilities), len(rows))]
-    return rows[np.concatenate(parts)]
 
 
 def _overloaded(problem: Problem, loads: Floats, limits: Floats) -> Iterator[Violation]:
@@ -131,14 +71,12 @@ def _overloaded(problem: Problem, loads: Floats, limits: Floats) -> Iterator[Vio
         yield OverCapacity(excess, len(over), tuple(over[:NAMED].tolist()))
 
 
-def _too_far(problem: Problem, served: Assignment) -> Iterator[Violation]:
-    rules = problem.rules
-    if (rules.max_distance < np.inf or problem.on_matrix) and served.distance.max() > rules.longest_allowed:
+def _too_far(problem: Problem, served: Assignment, longest: float, covered: float) -> Iterator[Violation]:
+    rules, share = problem.rules, covered / problem.sites.total_demand
+    if longest > rules.longest_allowed:
         yield out_of_reach(rules, served.site, served.distance)
-    if rules.service_share:
-        share = _covered(problem, served) / problem.sites.total_demand
-        if not rules.share_is_met(share):
-            yield ServiceShortfall(rules.service_share - share, share)
+    if not rules.share_is_met(share):
+        yield ServiceShortfall(rules.service_share - share, share)
 
 
 def _unaffordable(problem: Problem, building: float) -> Iterator[Violation]:
@@ -147,8 +85,8 @@ def _unaffordable(problem: Problem, building: float) -> Iterator[Violation]:
 
 
 def _off_candidates(problem: Problem, facilities: Places) -> Iterator[Violation]:
-    strays = np.flatnonzero(facilities.rows < 0)[len(problem.existing) :]
-    if problem.candidates is not None and len(strays):
+    strays = np.flatnonzero(facilities.index == UNLISTED)
+    if len(strays) and not problem.anywhere:
         yield OffCandidates(len(strays) / len(facilities), len(strays), tuple(strays[:NAMED].tolist()))
 
 

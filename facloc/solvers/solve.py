@@ -1,13 +1,12 @@
 """The answer for one k: the method that suits the problem, or the reason that there is no answer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
-import numpy as np
-
-from facloc.model.problem import Places, Problem
+from facloc.model.places import Places
+from facloc.model.problem import Problem
 from facloc.model.solution import Outcome
-from facloc.solvers.bounds.anywhere import bound_given
+from facloc.solvers.bounds.given_network import bound_given
 from facloc.solvers.bounds.infeasibility import (
     budget_obstacle,
     capacity_obstacle,
@@ -15,40 +14,47 @@ from facloc.solvers.bounds.infeasibility import (
     standing_obstacle,
 )
 from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
+from facloc.solvers.evaluation import evaluate, evaluate_given
+from facloc.solvers.methods import Method
+from facloc.solvers.methods.anywhere import place_anywhere
+from facloc.solvers.methods.candidates import fits_one_matrix, place_on_a_shortlist, place_on_one_matrix
+from facloc.solvers.methods.cheap_loan import borrowing_pays, cash_or_credit
 from facloc.solvers.methods.minimax import least_longest
-from facloc.solvers.methods.minisum import least_sum, with_or_without_loan
-from facloc.solvers.scoring import score, score_as_listed
+from facloc.solvers.methods.minisum import least_sum
 
 
-def place(
-    problem: Problem, ground: Ground, k: int, work: Work, prove: bool = False, starts: Sequence[Places] = ()
-) -> Outcome:
+def method_for(problem: Problem, k: int, work: Work) -> Method:
+    if k == len(problem.places.forced):
+        return _forced_only
+    if problem.anywhere:
+        method = partial(least_sum, place_anywhere)
+    elif fits_one_matrix(problem, to_prove=work.must_prove and not problem.objective.longest):
+        method = partial(least_sum, place_on_one_matrix)
+    else:
+        method = partial(least_sum, place_on_a_shortlist)
+    if problem.objective.longest:
+        return partial(least_longest, method)
+    return partial(cash_or_credit, method) if borrowing_pays(problem) else method
+
+
+def solve_count(problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
     """The search also starts from `starts`, which are networks of k facilities."""
-    if obstacle := standing_obstacle(problem, ground) or capacity_obstacle(
-        problem, largest_capacities(problem, k), work
-    ):
+    if obstacle := standing_obstacle(problem) or capacity_obstacle(problem, largest_capacities(problem, k), work):
         return Outcome(proof=obstacle)
     if obstacle := budget_obstacle(problem, k):
-        unlimited = replace(problem, costs=replace(problem.costs, budget=np.inf))
-        outcome = place(unlimited, ground, k, work, prove, starts)
+        outcome = solve_count(problem.without_budget(), k, starts, work)
         if outcome.solution is None or not outcome.solution.feasible:
             return outcome
-        return Outcome(score(problem, ground, outcome.solution.facilities, work), obstacle)
-    if k == len(problem.existing):
-        outcome = judge(problem, ground, problem.existing, work, bounded=True)
-    elif problem.objective.longest:
-        outcome = least_longest(problem, ground, k, starts, work, prove)
-    elif problem.minimises_total_cost and problem.costs.loan_factor != 1 and problem.costs.budget < np.inf:
-        outcome = with_or_without_loan(problem, ground, k, starts, work, prove)
-    else:
-        outcome = least_sum(problem, ground, k, starts, work, prove)
-    return outcome.checked()
+        return Outcome(evaluate(problem, outcome.solution.facilities, work), obstacle)
+    return method_for(problem, k, work)(problem, k, [start.in_order() for start in starts], work).checked()
 
 
-def judge(problem: Problem, ground: Ground, facilities: Places, work: Work, bounded: bool = False) -> Outcome:
-    """A given network. The proof is about its assignments; unless `bounded`, it is sought only for a failure."""
-    solution = score_as_listed(problem, ground, facilities, work)
-    if solution.feasible and not bounded:
-        return Outcome(solution)
-    return Outcome(solution, bound_given(problem, ground, facilities, work)).checked()
+def judge(problem: Problem, facilities: Places, work: Work) -> Outcome:
+    """A given network, with the proof if no assignment can make it keep the rules."""
+    solution = evaluate_given(problem, facilities, work)
+    return Outcome(solution, None if solution.feasible else bound_given(problem, facilities, work)).checked()
+
+
+def _forced_only(problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
+    facilities = problem.places.forced
+    return Outcome(evaluate_given(problem, facilities, work), bound_given(problem, facilities, work))

@@ -11,6 +11,10 @@ from facloc.spatial.geometry import Geometry, squared_chords, squared_norm
 
 # Above this many centres numpy's own argmin beats packing the index into the float.
 _PACKED_CENTRES = 96
+_MEDIAN_SAMPLE = 500
+_FLOAT32_RANGE = 1e12  # Squares of lengths between this and its inverse fit with room to spare.
+_FLOAT32_SPREAD = 70.0  # The data's size over a typical trip, up to which float32 tells trips apart.
+_PRODUCT_PRECISION = 1e-6  # A squared chord below this share of the point's own square has lost its digits.
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class WeightedPoints:
     @cached_property
     def origin(self) -> Floats:
         """A median, which a far outlier cannot drag away from the rest."""
-        sample = np.sort(self.points[:, :: max(1, len(self) // 500)], axis=1)
+        sample = np.sort(self.points[:, :: max(1, len(self) // _MEDIAN_SAMPLE)], axis=1)
         return sample[:, sample.shape[1] // 2, None]
 
     @cached_property
@@ -52,12 +56,13 @@ class WeightedPoints:
         return np.vstack([self.points * self.weights, self.weights])
 
     def quickest(self, cost: float) -> Self:
-        """The same cloud in float32, if that resolves the distances of a placement of this cost."""
+        """The same points in float32, if that resolves the distances of a placement of this cost."""
         total = self.weights.sum()
         reach = np.sqrt(self.lifted[-1].astype(float))
         spread = self.weights @ reach**self.power / total
-        safe = 1e-12 < reach.max() < 1e12 and spread < 70.0**self.power * cost / total
-        return replace(self, single=True) if safe else self
+        in_range = 1 / _FLOAT32_RANGE < reach.max() < _FLOAT32_RANGE
+        resolves_trips = spread < _FLOAT32_SPREAD**self.power * cost / total
+        return replace(self, single=True) if in_range and resolves_trips else self
 
     def unit_cost(self, squared_chord: Floats) -> Floats:
         if self.power == 1:
@@ -142,17 +147,39 @@ def _rank_wide(centres: Floats, points: Floats, labels: Ints, chords: Floats) ->
             matrix[rows, best] = np.inf
 
 
-def nearest(cloud: WeightedPoints, centres: Floats) -> tuple[Ints, Floats]:
+def nearest(sites: WeightedPoints, centres: Floats) -> tuple[Ints, Floats]:
     """One set of centres, (dimensions, k), assigned to full precision at any offset or scale."""
-    (labels,), (chords,) = cloud.assign(centres[:, None], exact=True)
+    (labels,), (chords,) = sites.assign(centres[:, None], exact=True)
     # Far from the origin the product cannot tell close centres apart, so those points are redone.
-    doubtful = np.flatnonzero(chords < 1e-6 * cloud.lifted[-1])
+    doubtful = np.flatnonzero(chords < _PRODUCT_PRECISION * sites.lifted[-1])
     for part in blocks(len(doubtful), centres.shape[1]):
         rows = doubtful[part]
-        matrix = squared_chords(centres, cloud.points[:, rows])
+        matrix = squared_chords(centres, sites.points[:, rows])
         labels[rows], chords[rows] = matrix.argmin(axis=0), matrix.min(axis=0)
     return labels, chords
 
 
-def cost_of(cloud: WeightedPoints, centres: Floats) -> float:
-    return float(cloud.total(nearest(cloud, centres)[1]))
+def cost_of(sites: WeightedPoints, centres: Floats) -> float:
+    return float(sites.total(nearest(sites, centres)[1]))
+
+
+def farthest_first(points: Floats, count: int, taken: Floats | None = None) -> Ints:
+    """Up to `count` distinct points, each the farthest from those before (Gonzalez, 1985)."""
+    apart = np.full(points.shape[1], np.inf)
+    for point in [] if taken is None else taken.T:
+        apart = np.minimum(apart, squared_norm(points - point[:, None]))
+    picks: list[int] = []
+    while len(picks) < count and apart.max() > 0:
+        picks.append(int(apart.argmax()))
+        apart = np.minimum(apart, squared_norm(points - points[:, picks[-1], None]))
+    return np.array(picks, np.intp)
+
+
+def nearest_distinct(points: Floats, options: Floats) -> Ints:
+    """A different one of the options for each point, the nearest that is still free."""
+    picks: list[int] = []
+    for point in points.T:
+        apart = squared_norm(options - point[:, None])
+        apart[picks] = np.inf
+        picks.append(int(apart.argmin()))
+    return np.array(picks, np.intp)

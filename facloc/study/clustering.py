@@ -1,34 +1,30 @@
 """`cluster`: segment any numeric table, with figures that help to choose k."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from facloc import values
-from facloc.arrays import Floats, Ints
+from facloc.arrays import Floats
 from facloc.errors import InputError, amount, counted, quoted
 from facloc.parallel.runner import Progress, Runner
+from facloc.parallel.workers import Shared
 from facloc.read.meanings.features import Features, read_features
 from facloc.read.meanings.ids import ids_of
 from facloc.results.result import SCHEMA
 from facloc.settings import ClusterSettings, keywords
 from facloc.solvers.continuous.segmentation import (
-    OUTLIER,
     kernel_map,
-    levels_of,
-    on_unit_sphere,
-    segment,
-    segment_trimmed,
 )
-from facloc.solvers.effort import Work
-from facloc.spatial.geometry import squared_norm
+from facloc.study.segments import ClusterOption, Segmenter
 from facloc.version import __version__
 
-SILHOUETTE_ROWS = 2000
 LARGEST_KERNEL_K = 50
+_MOST_COPIED_CELLS = 3_000_000  # Beyond this, passes over the rows take most of the time.
 _LOPSIDED = 10  # One column's spread over the next one's, beyond which it all but decides alone.
 
 
@@ -39,22 +35,6 @@ class Column:
     sd: float
     min: float
     max: float
-
-
-@dataclass(frozen=True)
-class ClusterOption:
-    """Sums of squares are on the scaled columns if `scale` is set; centres are in the original units."""
-
-    k: int
-    totss: float
-    tot_withinss: float
-    betweenss: float
-    silhouette: float | None
-    withinss: list[float]
-    sizes: list[int]
-    centers: list[list[float]]
-    outliers: list[str]
-    labels: Ints = field(compare=False, repr=False)  # 1 to k for each row used, largest first; 0 for an outlier.
 
 
 @dataclass(frozen=True)
@@ -132,20 +112,15 @@ def cluster_settings(table: Any, settings: ClusterSettings, progress: Progress |
     points = (raw - mean[:, None]) / np.where(spread > 0, spread, 1)[:, None] if settings.scale else raw
     outliers = int(np.ceil(settings.outliers * count - 1e-9))
     counts = _counts(settings, points, outliers)
-    runner, mapped, width = Runner(settings, count, progress), None, None
+    runner = partial(Runner, settings.seed, settings.effort, progress, arrays_dominate=raw.size > _MOST_COPIED_CELLS)
+    mapped = width = None
     if settings.kernel:
-        ((mapped, width),) = runner.map(lambda _, work: kernel_map(points, settings.width, counts[-1], work), [0])
-    levels, sampled = levels_of(points), _silhouette_sample(points, settings.seed)
-    ids = ids_of(features.table, features.id_column).filter(features.kept).to_list() if outliers else []
-
-    def job(k: int, work: Work) -> ClusterOption:
-        space = levels if mapped is None else levels_of(on_unit_sphere(mapped[:k]))
-        labels = _by_size(segment_trimmed(space, k, outliers, work) if outliers else segment(space, k, work), k)
-        rows, apart = sampled if mapped is None else _silhouette_sample(space.rows.points, settings.seed)
-        named = [ids[row] for row in np.flatnonzero(labels == 0)]
-        return _option(k, labels, points, raw, _silhouette(apart, labels[rows], k), named)
-
-    options = runner.map(job, counts)
+        ((mapped, width),) = runner(Shared()).map({0: partial(kernel_map, points, settings.width, counts[-1])})
+    segmenter = Segmenter(raw, points, mapped, outliers, settings.seed)
+    options = runner(Shared([segmenter])).map({k: partial(Segmenter.option, segmenter, k) for k in counts})
+    if outliers:
+        ids = ids_of(features.table, features.id_column).filter(features.kept)
+        options = [replace(option, outliers=ids.filter(option.labels == 0).to_list()) for option in options]
     summary = [
         Column(name, *map(float, figures))
         for name, *figures in zip(features.names, mean, spread, raw.min(axis=1), raw.max(axis=1), strict=True)
@@ -184,68 +159,6 @@ def _counts(settings: ClusterSettings, points: Floats, outliers: int) -> Sequenc
     if settings.kernel and largest > LARGEST_KERNEL_K:
         raise settings.error("k", f"{largest} is more than the limit of {LARGEST_KERNEL_K} with a kernel.")
     return wanted or range(1, min(largest, most) + 1)
-
-
-def _by_size(labels: Ints, k: int) -> Ints:
-    """Clusters renumbered from 1, largest first and then by first row; outliers are 0."""
-    sizes = np.bincount(labels - OUTLIER, minlength=k + 1)[1:]
-    first = np.full(k + 1, len(labels))
-    np.minimum.at(first, labels - OUTLIER, np.arange(len(labels)))
-    number = np.zeros(k + 1, np.int16)
-    number[1 + np.lexsort([first[1:], -sizes])] = np.arange(1, k + 1)
-    return number[labels - OUTLIER]
-
-
-def _option(
-    k: int, labels: Ints, points: Floats, raw: Floats, silhouette: float | None, outliers: list[str]
-) -> ClusterOption:
-    groups = labels.astype(np.intp)
-    sizes = np.bincount(groups, minlength=k + 1)
-
-    def means(columns: Floats) -> Floats:
-        return np.array([np.bincount(groups, column, k + 1) for column in columns]) / np.maximum(sizes, 1)
-
-    centres, squares = means(points), np.zeros(len(groups))
-    for centre, column in zip(centres, points, strict=True):
-        squares += np.square(column - centre[groups])
-    within = np.bincount(groups, squares, k + 1)[1:]
-    middle = centres[:, 1:] @ sizes[1:] / sizes[1:].sum()
-    between = float(squared_norm(centres[:, 1:] - middle[:, None]) @ sizes[1:]) if k > 1 else 0.0
-    original = (centres if raw is points else means(raw))[:, 1:].T.tolist()
-    total = float(within.sum())
-    return ClusterOption(
-        k,
-        total + between,
-        total,
-        between,
-        silhouette,
-        within.tolist(),
-        sizes[1:].tolist(),
-        original,
-        outliers,
-        labels,
-    )
-
-
-def _silhouette_sample(points: Floats, seed: int) -> tuple[Ints, Floats]:
-    rows = np.sort(np.random.default_rng(seed).permutation(points.shape[1])[:SILHOUETTE_ROWS])
-    sample = levels_of(points[:, rows]).rows
-    apart = np.sqrt(sample.chords_to(sample.points))
-    np.fill_diagonal(apart, 0)
-    return rows, apart
-
-
-def _silhouette(apart: Floats, labels: Ints, k: int) -> float | None:
-    """Rousseeuw's mean silhouette; a row alone in its cluster scores 0."""
-    members = labels == np.arange(1, k + 1)[:, None]
-    members = members[members.any(axis=1)]
-    if len(members) < 2:
-        return None
-    sizes, sums = members.sum(axis=1, keepdims=True), members.astype(float) @ apart
-    own = (members * sums / np.maximum(sizes - 1, 1)).sum(axis=0)
-    other = np.where(members, np.inf, sums / sizes).min(axis=0)
-    scores = (other - own) / np.maximum(np.maximum(own, other), 1e-300) * (members * (sizes > 1)).any(axis=0)
-    return float(scores[labels > 0].mean())
 
 
 def _elbow(options: Sequence[ClusterOption]) -> int | None:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from facloc import values
-from facloc.arrays import Mask
+from facloc.arrays import Ints, Mask
 from facloc.errors import InputError, inert, listing
-from facloc.model.problem import Places, Problem
+from facloc.model.places import UNLISTED, Places
+from facloc.model.problem import Problem
 from facloc.model.solution import Outcome, Solution
 from facloc.model.violations import OffCandidates
 from facloc.parallel.runner import Progress
@@ -48,7 +49,7 @@ def evaluate_settings(settings: Settings, plans: Any, progress: Progress | None 
     read = [plan for name, source in sources for plan in _read_plans(study, name, source)]
     if not read:
         raise settings.error("k", "no plan has that many facilities; remove it, or ask for a k that the file holds.")
-    most = largest_count(problem, solver.ground, max(len(places) for _, places in read))[0]
+    most = largest_count(problem, max(len(places) for _, places in read))[0]
     sizes = sorted({len(places) for _, places in read if len(places) <= most})
     judged = solver.judged([places for _, places in read])
     by_size = {k: [o.solution for o in judged if o.solution and len(o.solution.facilities) == k] for k in sizes}
@@ -62,11 +63,11 @@ def evaluate_settings(settings: Settings, plans: Any, progress: Progress | None 
     references = [replace(option_of(problem, k, best[k]), name=f"best {k}", reference=True) for k in sizes]
     references = [replace(option, excess=0.0 if option.feasible else None) for option in references]
     shown = [*with_changes(options, problem.costs), *references]
-    return result_of(study, solver.ground, shown, never_routed(problem))
+    return result_of(study, shown, never_routed(problem))
 
 
 def _is_a_start(plan: Solution) -> bool:
-    return not any(isinstance(violation, OffCandidates) for violation in plan.violations)
+    return not plan.breaks(OffCandidates)
 
 
 def _against_the_best(plan: Option, best: Outcome | None) -> Option:
@@ -101,38 +102,39 @@ def _named(plans: Any) -> list[tuple[str, Any]]:
 def _read_plans(study: Study, name: str, source: Any) -> Iterator[tuple[str, Places]]:
     """A file written by --facilities holds a plan for each k. A k given as a flag or keyword picks among them."""
     problem, settings = study.problem, study.settings
-    known = problem.existing if problem.candidates is None else problem.existing + problem.candidates
-    table, groups = study.reader.groups(source, Origin(name), "P", known)
+    table, groups = study.reader.groups(source, Origin(name), "P", problem.places)
     picked = settings.k if isinstance(settings.k, tuple) and not settings.origin("k").in_scenario else None
     for k, places in groups.items():
         completed = _completed(problem, places)
-        chosen = completed[completed.rows >= 0]
-        if twice := [inert(chosen.ids[i]) for i, row in enumerate(chosen.rows) if row in chosen.rows[:i]]:
+        chosen = completed[completed.index != UNLISTED]
+        if twice := [inert(chosen.ids[i]) for i, row in enumerate(chosen.index) if row in chosen.index[:i]]:
             raise table.error(f"it lists the candidate {listing(twice)} twice; keep one row for each place.")
         if picked is None or len(completed) in picked:
             yield (name if len(groups) == 1 else f"{name} k={k}"), completed
 
 
 def _completed(problem: Problem, plan: Places) -> Places:
-    """The existing facilities, which stay whether listed or not, then the plan's new ones."""
-    new = np.ones(len(plan), bool)
-    for index in range(len(problem.existing)):
-        same = np.flatnonzero(_same_place(plan, problem.existing, index) & new)
-        named = same[plan.ids[same] == problem.existing.ids[index]]
-        new[(named if len(named) else same)[:1]] = False
-    places = problem.existing
-    for index in np.flatnonzero(new).tolist():
-        place = plan[index : index + 1]
-        if problem.candidates is not None:
-            same = np.flatnonzero(_same_place(problem.candidates, plan, index))
-            named = same[problem.candidates.ids[same] == plan.ids[index]]
-            place = problem.candidates[(named if len(named) else same)[:1]] if len(same) else place
-        places += place
+    """The forced facilities, which are open whether listed or not, then the plan's others."""
+    forced, optional = problem.places.forced, problem.places.optional
+    is_other = np.ones(len(plan), bool)
+    for index in range(len(forced)):
+        is_other[_match(problem, plan, forced, index, is_other)] = False
+    places = forced
+    for index in np.flatnonzero(is_other).tolist():
+        listed = _match(problem, optional, plan, index)
+        places += optional[listed] if len(listed) else plan[index : index + 1]
     return places
 
 
-def _same_place(places: Places, other: Places, index: int) -> Mask:
-    if places.distances is not None or places.coordinates is None or other.coordinates is None:
+def _match(problem: Problem, places: Places, other: Places, index: int, eligible: Mask | bool = True) -> Ints:
+    """The position, if any, of the place that is `other`'s at `index`. Of several there, the namesake wins."""
+    same = np.flatnonzero(_same_place(problem, places, other, index) & eligible)
+    named = same[places.ids[same] == other.ids[index]]
+    return (named if len(named) else same)[:1]
+
+
+def _same_place(problem: Problem, places: Places, other: Places, index: int) -> Mask:
+    if problem.on_matrix or places.coordinates is None or other.coordinates is None:
         return places.ids == other.ids[index]
     first, second = np.isclose(places.coordinates, other.coordinates[:, index, None], rtol=1e-12, atol=1e-9)
     return first & second

@@ -7,27 +7,24 @@ from facloc.errors import counted
 from facloc.model.problem import Problem
 from facloc.read.meanings.matrix import MOST_PAIRS
 from facloc.settings import Settings
-from facloc.solvers.ground import Ground
-from facloc.solvers.methods.candidates import ONE_MATRIX
+from facloc.solvers.methods.candidates import fits_one_matrix
 from facloc.values import LARGEST_K
 
 LARGEST_CONSTRAINED_K = 300  # Where facilities go anywhere, or candidates need two stages.
 
 
-def largest_count(problem: Problem, ground: Ground, wanted: int) -> tuple[int, str]:
+def largest_count(problem: Problem, wanted: int) -> tuple[int, str]:
     """The largest k allowed, exact if it is below `wanted`, and the words for a larger one."""
-    pinned, sites = len(problem.existing), len(problem.sites)
+    listed, sites = len(problem.places), len(problem.sites)
     limits = [(LARGEST_K, f"the limit of {LARGEST_K:,}")]
-    beside = f", with {pinned} existing" if pinned else ""
-    if problem.candidates is not None:
-        limits.append(
-            (pinned + len(problem.candidates), f"the {counted(len(problem.candidates), 'candidate')}{beside}")
-        )
-    elif not problem.capacitated and not ground.has_more_places_than(wanted):
-        places = distinct_places(problem, ground)
-        limits.append((pinned + places, f"the {counted(places, 'distinct place')} among the sites{beside}"))
-    listed = problem.candidates is not None and (problem.on_matrix or len(problem.candidates) * sites <= ONE_MATRIX)
-    if not problem.plain and not listed:
+    existing = len(problem.places.existing)
+    beside = f", with {existing} existing" if existing else ""
+    if not problem.anywhere:
+        limits.append((listed, f"the {counted(listed - existing, 'candidate')}{beside}"))
+    elif not problem.capacitated and not problem.coresets.has_more_places_than(wanted):
+        places = distinct_places(problem)
+        limits.append((listed + places, f"the {counted(places, 'distinct place')} among the sites{beside}"))
+    if not problem.plain and (problem.anywhere or not fits_one_matrix(problem)):
         limit = LARGEST_CONSTRAINED_K
         limits.append(
             (
@@ -45,23 +42,23 @@ def largest_count(problem: Problem, ground: Ground, wanted: int) -> tuple[int, s
     return min(limits)
 
 
-def distinct_places(problem: Problem, ground: Ground) -> int:
+def distinct_places(problem: Problem) -> int:
     """How many places have a site and no facility yet."""
 
     def distinct(points: np.ndarray) -> int:
         return pl.DataFrame(points.T + 0.0, orient="row").n_unique() if points.size else 0
 
-    taken = problem.points(problem.existing)
-    return distinct(np.hstack([ground.rows.points, taken])) - distinct(taken)
+    taken = problem.points(problem.places)
+    return distinct(np.hstack([problem.site_points.points, taken])) - distinct(taken)
 
 
-def check_counts(problem: Problem, ground: Ground, counts: tuple[int, ...], settings: Settings) -> None:
-    pinned = len(problem.existing)
-    if counts[0] < pinned:
+def check_counts(problem: Problem, counts: tuple[int, ...], settings: Settings) -> None:
+    forced = len(problem.places.forced)
+    if counts[0] < forced:
         raise settings.error(
             "k",
-            f"{counts[0]} is below the {pinned} existing facilities, which k counts; use {pinned} or more.",
+            f"{counts[0]} is below the {forced} existing facilities, which k counts; use {forced} or more.",
         )
-    most, words = largest_count(problem, ground, counts[-1])
+    most, words = largest_count(problem, counts[-1])
     if counts[-1] > most:
         raise settings.error("k", f"{counts[-1]} is more than {words}. Use {most} or fewer.")

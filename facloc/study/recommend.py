@@ -78,11 +78,11 @@ def _remarks(result: Result, problem: Problem, best: Option, priced: Sequence[Op
         remarks.append(
             f"k = {listing(close)} {'is' if len(close) == 1 else 'are'} within 1% of it, so other factors may decide."
         )
-    most = math.inf if problem.candidates is None else len(problem.existing) + len(problem.candidates)
+    most = problem.largest_network
     if result.settings["k"] != "auto" and len(result.asked) > 1:
         if best is result.asked[-1] and best.k < most:
             remarks.append("It is the largest k tried; a larger one may cost less (try -k auto).")
-        elif best is result.asked[0] and best.k > len(problem.existing) + 1:
+        elif best is result.asked[0] and best.k > len(problem.places.forced) + 1:
             remarks.append("It is the smallest k tried; a smaller one may cost less (try -k auto).")
     elif result.settings["k"] == "auto" and best is result.asked[-1] and best.k < most and best.transport_cost:
         remarks.append("It is the largest k that facloc allows here; a larger one may cost less.")

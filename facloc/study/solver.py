@@ -1,33 +1,30 @@
 """One study, ready to answer for any counts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 
-from facloc.model.problem import Places, Problem
+from facloc.model.places import Places
+from facloc.model.problem import Problem
 from facloc.model.solution import Outcome
 from facloc.parallel.runner import Progress, Runner
+from facloc.parallel.workers import Shared
 from facloc.read.study import Study
-from facloc.solvers.bounds.anywhere import AnyCount, bound_any_count
-from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
-from facloc.solvers.solve import judge, place
+from facloc.solvers.bounds.any_count import AnyCount, bound_any_count
+from facloc.solvers.effort import Proofs
+from facloc.solvers.solve import judge, solve_count
 
-_SLIGHT = 300  # Sites × facilities, below which starting workers takes longer than the work.
+_MOST_COPIED_ROWS = 3_000_000  # Beyond this, passes over the rows take most of the time, and copies most of the memory.
 
 
 class Solver:
     """It also solves the study's relatives: the same sites under other costs, rules or objectives."""
 
     def __init__(self, study: Study, progress: Progress | None) -> None:
-        self.problem, self.settings = study.problem, study.settings
-        self.ground = Ground(study.problem)
-        self.runner = Runner(study.settings, len(study.problem.sites), progress)
-        self._grounds = {study.problem.objective.power: self.ground}
-
-    def _ground_for(self, problem: Problem) -> Ground:
-        if problem.objective.power not in self._grounds:
-            self._grounds[problem.objective.power] = Ground(problem)
-        return self._grounds[problem.objective.power]
+        self.problem, self.settings = problem, settings = study.problem, study.settings
+        sites = problem.sites
+        # Solvers know the sites by their demand and distances alone, and a worker starts sooner without polars.
+        shared = Shared([sites.demand, problem.distances, problem.places], [sites.ids, sites.coordinates])
+        self.runner = Runner(settings.seed, settings.effort, progress, shared, len(problem.sites) > _MOST_COPIED_ROWS)
 
     def outcomes(
         self,
@@ -36,22 +33,12 @@ class Solver:
         starts: Mapping[int, Sequence[Places]] | None = None,
         proving: bool = True,
     ) -> list[Outcome]:
-        ground, known, prove = self._ground_for(problem), starts or {}, self.settings.prove and proving
-
-        def job(k: int, work: Work) -> Outcome:
-            return place(problem, ground, k, replace(work, proving=proving), prove, known.get(k, ()))
-
-        slight = problem.plain and len(problem.sites) * sum(counts) < _SLIGHT and self.settings.effort != "thorough"
-        return self.runner.map(job, counts, heavy=not slight)
+        proofs = Proofs.UNWANTED if not proving else Proofs.ASKED if self.settings.prove else Proofs.IF_CHEAP
+        return self.runner.map({k: partial(solve_count, problem, k, (starts or {}).get(k, ())) for k in counts}, proofs)
 
     def judged(self, networks: Sequence[Places]) -> list[Outcome]:
         """Given networks with their figures, and the proof where one cannot keep the rules."""
-        problem = self.problem
-
-        def job(index: int, work: Work) -> Outcome:
-            return judge(problem, self.ground, networks[index], work)
-
-        return self.runner.map(job, range(len(networks)), heavy=problem.capacitated)
+        return self.runner.map({at: partial(judge, self.problem, network) for at, network in enumerate(networks)})
 
     def any_count(self, problem: Problem) -> AnyCount:
-        return self.runner.map(lambda _, work: bound_any_count(problem, self._ground_for(problem), work), [0])[0]
+        return self.runner.map({0: partial(bound_any_count, problem)})[0]

@@ -9,7 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from facloc.errors import InputError
-from facloc.model.problem import Places, Problem
+from facloc.model.places import Places
+from facloc.model.problem import Problem
 from facloc.model.solution import Solution
 from facloc.parallel.runner import Progress
 from facloc.read.study import Study, gather_settings, read_study
@@ -50,12 +51,12 @@ def solve_settings(settings: Settings, progress: Progress | None = None) -> Resu
     sweep = Sweep.of(problem, solver.outcomes)
     priced = problem.costs.transport_rate is not None
     if isinstance(settings.k, tuple):
-        check_counts(problem, solver.ground, settings.k, settings)
+        check_counts(problem, settings.k, settings)
         sweep.attempt(*settings.k)
         result = _result(study, solver, sweep, settings.k)
         return _with_cheapest(result, solver, sweep, None) if priced else result
     _check_automatic(study, priced)
-    largest = max(largest_count(problem, solver.ground, LARGEST_K)[0], len(problem.existing))
+    largest = max(largest_count(problem, LARGEST_K)[0], len(problem.places.forced))
     search = CountSearch(sweep, largest)
     k = search.cheapest(solver.any_count(problem)) if priced else search.fewest()
     if k is None:
@@ -70,17 +71,17 @@ def _result(study: Study, solver: Solver, sweep: Sweep, counts: Sequence[int]) -
     problem = study.problem
     options = [option_of(problem, k, sweep.outcomes[k]) for k in sorted(set(counts))]
     shown = with_changes(_with_today(solver, options), problem.costs)
-    return result_of(study, solver.ground, shown, _remarks(study, options))
+    return result_of(study, shown, _remarks(study, options))
 
 
 def _with_today(solver: Solver, options: list[Option]) -> list[Option]:
     """Today's network comes first, with its figures even if it breaks the constraints."""
     problem, first = solver.problem, options[0]
-    if not len(problem.existing):
+    if not len(problem.places.existing):
         return options
-    if first.k == len(problem.existing) and first.solution is not None:
+    if first.k == len(problem.places.existing) and first.solution is not None:
         return [replace(first, name="today"), *options[1:]]
-    today = option_of_given(problem, "today", *solver.judged([problem.existing]))
+    today = option_of_given(problem, "today", *solver.judged([problem.places.existing]))
     if first.k > today.k:
         return [replace(today, reference=True), *options]
     return [today if today.feasible else replace(today, status=first.status, reason=first.reason), *options[1:]]

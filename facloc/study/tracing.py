@@ -15,10 +15,9 @@ from facloc.read.study import Study, gather_settings, read_study
 from facloc.results.options import change, option_of
 from facloc.results.result import SCHEMA
 from facloc.settings import Origin, Settings
-from facloc.solvers.continuous.operators import grow
+from facloc.solvers.continuous.operators import kmeans_plus_plus
 from facloc.solvers.continuous.weber import centre_step
 from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
 from facloc.spatial.geometry import squared_norm
 from facloc.spatial.points import WeightedPoints
 from facloc.study.limits import check_counts
@@ -90,13 +89,13 @@ def trace_settings(settings: Settings, start: Any, init: str | None, progress: P
             "candidates, matrix, capacity, range or service share. Remove those settings, or use solve."
         )
     ids, given = _start(study, start)
-    check_counts(problem, solver.ground, (len(ids),), settings)
+    check_counts(problem, (len(ids),), settings)
 
-    def job(k: int, work: Work) -> tuple[list[Round], bool]:
-        centres = _seeded(problem, solver.ground, k, init, work) if given is None else given
-        return _rounds(problem, solver.ground, centres, work)
+    def job(work: Work) -> tuple[list[Round], bool]:
+        centres = _seeded(problem, len(ids), init, work) if given is None else given
+        return _rounds(problem, centres, work)
 
-    ((rounds, converged),) = solver.runner.map(job, [len(ids)])
+    ((rounds, converged),) = solver.runner.map({len(ids): job})
     best = option_of(problem, len(ids), *solver.outcomes(problem, [len(ids)])).objective_value or 0.0
     reached = rounds[-1].objective_value
     return Trace(
@@ -117,7 +116,7 @@ def trace_settings(settings: Settings, start: Any, init: str | None, progress: P
 
 def _start(study: Study, start: Any) -> tuple[list[str], Floats | None]:
     """The facilities' ids, and their embedded starting points if the user gave them."""
-    problem, settings, kept = study.problem, study.settings, study.problem.existing
+    problem, settings, kept = study.problem, study.settings, study.problem.places.forced
     if settings.k is not None and (settings.k == "auto" or len(settings.k) != 1):
         raise settings.error("k", "trace follows one k; give a single count, such as -k 3.")
     k = None if settings.k is None else int(settings.k[0])
@@ -134,28 +133,28 @@ def _start(study: Study, start: Any) -> tuple[list[str], Floats | None]:
     return list(fitting[0].ids), problem.points(fitting[0])
 
 
-def _seeded(problem: Problem, ground: Ground, k: int, init: str | None, work: Work) -> Floats:
-    fixed = problem.points(problem.existing)
+def _seeded(problem: Problem, k: int, init: str | None, work: Work) -> Floats:
+    fixed = problem.forced_points
     if init == "k-means++":
-        return grow(ground.levels.rows, fixed[:, None], k - fixed.shape[1], work)[:, 0]
+        return kmeans_plus_plus(problem.coresets.rows, fixed[:, None], k - fixed.shape[1], work)[:, 0]
     taken = dict.fromkeys(map(tuple, fixed.T))
     picks: list[int] = []
-    for row in work.rng.permutation(len(ground.rows)):
+    for row in work.rng.permutation(len(problem.site_points)):
         if len(picks) == k - fixed.shape[1]:
             break
-        if tuple(ground.rows.points[:, row]) not in taken:
-            taken[tuple(ground.rows.points[:, row])] = None
+        if tuple(problem.site_points.points[:, row]) not in taken:
+            taken[tuple(problem.site_points.points[:, row])] = None
             picks.append(row)
-    return np.hstack([fixed, ground.rows.points[:, picks]])
+    return np.hstack([fixed, problem.site_points.points[:, picks]])
 
 
-def _rounds(problem: Problem, ground: Ground, centres: Floats, work: Work) -> tuple[list[Round], bool]:
-    geometry, pinned = problem.geometry, len(problem.existing)
+def _rounds(problem: Problem, centres: Floats, work: Work) -> tuple[list[Round], bool]:
+    geometry, fixed_count = problem.geometry, len(problem.places.forced)
     rounds: list[Round] = []
     before, labels = centres, None
     while len(rounds) <= MOST_ROUNDS:
-        work.spend(ground.rows, centres[:, None])
-        assigned, distance = ground.nearest(problem, problem.with_new(centres[:, pinned:]))
+        work.count_round(problem.site_points, centres[:, None])
+        assigned, distance = problem.distances.nearest(problem.with_new(centres[:, fixed_count:]))
         changed = np.arange(0) if labels is None else np.flatnonzero(assigned != labels)
         rounds.append(
             Round(
@@ -171,7 +170,9 @@ def _rounds(problem: Problem, ground: Ground, centres: Floats, work: Work) -> tu
         if labels is not None and not len(changed):
             return rounds, True
         before, labels = centres, assigned
-        centres = np.hstack([centres[:, :pinned], _centred(ground.rows, centres, labels, work)[:, pinned:]])
+        centres = np.hstack(
+            [centres[:, :fixed_count], _centred(problem.site_points, centres, labels, work)[:, fixed_count:]]
+        )
     return rounds, False
 
 
@@ -179,7 +180,7 @@ def _centred(rows: WeightedPoints, centres: Floats, labels: Ints, work: Work) ->
     """Repeat the centre step with the groups fixed, which takes the median and the sphere to their rest."""
     batch = centres[:, None]
     for _ in range(int(np.clip(2e6 / len(rows), 1, 500))):
-        work.spend(rows, batch)
+        work.count_round(rows, batch)
         chords = rows.exact_chords(batch, labels[None])
         batch, before = centre_step(rows, batch, labels[None], chords)[0], batch
         if squared_norm(batch - before).max() <= 1e-20 * chords.mean():

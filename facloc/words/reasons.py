@@ -71,7 +71,9 @@ def _argument(problem: Problem, k: int, proof: proofs.Infeasibility, attempt: st
         case proofs.NoCover():
             return f"{facilities} cannot reach every site; {attempt}"
         case proofs.Exhausted():
-            choice = "assignment to the existing facilities" if k == len(problem.existing) else "choice of candidates"
+            choice = (
+                "assignment to the existing facilities" if k == len(problem.places.forced) else "choice of candidates"
+            )
             return f"no {choice} keeps all constraints; {attempt}"
     raise TypeError(proof)
 
@@ -114,10 +116,9 @@ def _over_budget(problem: Problem, building: float) -> str:
 
 def never_routed(problem: Problem) -> list[str]:
     """A note on the demand that no choice of facilities can cover, because the matrix has no route to it."""
-    if problem.candidates is None or not problem.rules.routes_optional:
+    if not problem.on_matrix or not problem.rules.routes_optional:
         return []
-    distances = (problem.existing + problem.candidates).distances
-    rows = np.arange(0) if distances is None else np.flatnonzero(distances.min(axis=1) == np.inf)
+    rows = np.flatnonzero(problem.distances.nearest(problem.places)[1] == np.inf)
     if not len(rows):
         return []
     names = listing([problem.sites.name(row) for row in rows[:NAMED]], len(rows))

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from facloc.arrays import Floats, Mask
+from facloc.arrays import Floats, Ints, Mask
 from facloc.errors import InputError, listing, quoted
 from facloc.model.costs import Costs
-from facloc.model.problem import Places, Rules
+from facloc.model.places import UNLISTED, Places
+from facloc.model.problem import Rules
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import ROLES, is_identifier, plain_name, terms
@@ -108,9 +109,6 @@ class PlaceReader:
         if faults:
             usable_rows(table, faults, None, None)
         places = self._places(table.label, sites.ids, figures, sites.coordinates, None)
-        if places.distances is not None:
-            own = places.distances.diagonal()
-            np.fill_diagonal(places.distances, np.where(np.isinf(own), 0, own))
         # The order lines of one customer are several sites, but one place to build.
         position = [] if sites.coordinates is None or self.matrix else list(sites.coordinates)
         repeats = _repeats([sites.ids, *position])
@@ -154,13 +152,12 @@ class PlaceReader:
     def _places(
         self, label: str, ids: pl.Series, figures: dict[str, Floats], coordinates: Floats | None, known: Places | None
     ) -> Places:
-        plant_cost, overhead, capacity = (figures[role] for role in OWN)
-        places = Places(ids.to_numpy(), np.full(len(ids), -1), plant_cost, overhead, capacity, coordinates)
+        places = Places.unlisted(ids.to_numpy(), coordinates, **figures)
         if self.matrix is None:
             return places
-        return replace(places, distances=self._distances(self.matrix, ids.to_list(), label, known))
+        return replace(places, matrix_row=self._matrix_rows(self.matrix, ids.to_list(), label, known))
 
-    def _distances(self, matrix: Matrix, ids: list[str], label: str, known: Places | None) -> Floats:
+    def _matrix_rows(self, matrix: Matrix, ids: list[str], label: str, known: Places | None) -> Ints:
         missing = [name for name in ids if name not in matrix.column_of]
         # A cut-off matrix omits a facility that reaches no site. A plan may name one only if it is a known one.
         strangers = [name for name in missing if not matrix.is_cut_off or (known is not None and name not in known.ids)]
@@ -170,10 +167,7 @@ class PlaceReader:
             raise InputError(f"{label}: {quoted(pair[0])} is {quoted(pair[1])} in {matrix.label}. Make the ids match.")
         if missing and known is None:
             self.notes.append(f"{matrix.label} has no route to {listing(list(map(quoted, missing)))} of {label}.")
-        at = np.array([matrix.column_of.get(name, -1) for name in ids])
-        distances = matrix.distances[:, at]
-        distances[:, at < 0] = np.inf
-        return distances
+        return np.array([matrix.column_of.get(name, UNLISTED) for name in ids])
 
     def _account_for_unused(self, table: Table, is_built: bool) -> None:
         located = self._located(table)

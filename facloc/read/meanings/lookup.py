@@ -4,7 +4,7 @@ import numpy as np
 
 from facloc.arrays import Floats
 from facloc.errors import listing, quoted
-from facloc.model.problem import Places
+from facloc.model.places import Places
 from facloc.read.cells.headers import no_header
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import NAMES, ROLES, TOWNS, name_words, terms

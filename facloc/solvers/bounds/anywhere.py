@@ -1,226 +1,120 @@
-"""Certified lower bounds on the user's own rows, for free placement and for very many candidates."""
+"""The Lagrangian bound for placement anywhere: dual ascent finds prices, and a spatial search certifies them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from facloc.arrays import Floats, blocks, smallest, two_least
-from facloc.model.costs import Costs
-from facloc.model.objectives import DISTANCE, SLACK
-from facloc.model.problem import Places, Problem, Rules
-from facloc.model.proofs import Exhausted, Infeasibility, LowerBound, Proof
-from facloc.solvers.assignment.capacitated import EXACT_SITES, may_have_room
-from facloc.solvers.bounds.dual_ascent import Ascent
-from facloc.solvers.bounds.infeasibility import capacity_obstacle
+from facloc.arrays import Floats, blocks, smallest
+from facloc.model.problem import Problem
+from facloc.model.proofs import LowerBound
+from facloc.solvers.bounds.dual_ascent import DualAscent
 from facloc.solvers.bounds.spatial_search import certify
-from facloc.solvers.continuous.memetic import Population
-from facloc.solvers.continuous.multilevel import refine
-from facloc.solvers.cost_matrix import cost_matrix_of
-from facloc.solvers.discrete.lagrangian import ROUNDING, gains, relax
-from facloc.solvers.discrete.selection import EXACT_ROUTES, choose
-from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
-from facloc.solvers.milp import solve_exactly
-from facloc.solvers.scoring import score_as_listed
+from facloc.solvers.discrete.lagrangian import lagrangian_bound
+from facloc.solvers.effort import Proofs, Work
 from facloc.spatial.points import WeightedPoints, cost_of, nearest
 
+_MOST_UNASKED_K = 20
+_FEW_CENTRES, _CELLS_FOR_FEW, _LEAST_CELLS, _CELLS_PER_CENTRE = 25, 4096, 2048, 32
+_BASE_POOL, _POOL_PER_CENTRE, _LEAST_POOL_PER_CENTRE = 100, 25, 3
+MOST_PAIRS = 2e7  # Pool places × cells.
+_UNASKED_ROUNDS, _STEPS_PER_ROUND, _CERTIFY_EVERY = 27, 30, 3
+_FIRST_SOFTNESS, _LAST_SOFTNESS = 0.05, 3e-5
 _CLOSE_ENOUGH = 5e-5
-_MOST_PAIRS = 2e7  # Pool places × cells.
-_MOST_CANDIDATE_ROUTES = 5e9
+_TOLERANCE = 0.2  # Of the softness.
+_SURPRISE, _REHEATING_ROUNDS = 3, 4  # If the pool missed so many softnesses, the ascent goes back some rounds.
+_DOUBTFUL_GAP, _MOST_FAVOURITES = 3e-4, 600
+_CELL_BUDGET, _ROW_BUDGET, _MOST_TIMES = 2e9, 3e10, 4
+_PROBED_CENTRES = 10
+_COORDINATE_ERROR = 1e-15
+_ROWS_AT_ONCE = 1 << 16
 
 
-def is_cheap_to_bound(ground: Ground, k: int, work: Work) -> bool:
-    return len(ground.rows) * k <= work.by_effort(200, 1000, 40_000) and k <= 20
+@dataclass(frozen=True)
+class Favourites:
+    """Where a gap remains: the points that the prices favour, the given new centres first, and their sites."""
+
+    points: Floats
+    sites: WeightedPoints
 
 
-def bound_anywhere(
-    problem: Problem, ground: Ground, centres: Floats, work: Work, prove: bool
-) -> tuple[Floats, LowerBound | None]:
-    """A bound on every placement of as many centres, and the centres again, improved if the bound showed how."""
-    rows, pinned, k = ground.levels.rows, len(problem.existing), centres.shape[1]
+def is_wanted(problem: Problem, k: int, work: Work) -> bool:
+    is_cheap = len(problem.sites) * k <= work.effort.bounded_unasked and k <= _MOST_UNASKED_K
+    return problem.objective.is_power_sum and (work.must_prove or (is_cheap and work.proofs is Proofs.IF_CHEAP))
+
+
+def bound_anywhere(problem: Problem, centres: Floats, work: Work) -> tuple[LowerBound | None, Favourites | None]:
+    """A bound on every placement of as many centres. The forced ones come first."""
+    rows, fixed_count, k = problem.coresets.rows, len(problem.places.forced), centres.shape[1]
     cost = cost_of(rows, centres)
-    cells = ground.levels.about(max(4096 if k <= 25 else 2048, 32 * k))
-    size = int(min(100 + 25 * k, _MOST_PAIRS / len(cells)))
-    if cost == 0 or size < 3 * k:
-        return centres, LowerBound(0.0) if cost == 0 else None
-    if cost_of(cells, centres) == 0:
-        return centres, None
-    ascent = Ascent(cells, centres, pinned, work)
-    rounds = work.by_effort(16, 36, 120) if prove else 27
-    prices, bound = _ascend(ascent, size, rounds, 3e-5, work)
-    if bound < ascent.cost * (1 - 3e-4):
-        rival = _from_rivals(problem, ground, ascent, work)
-        centres = rival if cost_of(rows, rival) < cost else centres
+    if cost == 0:
+        return LowerBound(0.0), None
+    cells = problem.coresets.about(max(_CELLS_FOR_FEW if k <= _FEW_CENTRES else _LEAST_CELLS, _CELLS_PER_CENTRE * k))
+    pool_size = int(min(_BASE_POOL + _POOL_PER_CENTRE * k, MOST_PAIRS / len(cells)))
+    if pool_size < _LEAST_POOL_PER_CENTRE * k or cost_of(cells, centres) == 0:
+        return None, None
+    ascent = DualAscent(cells, centres, fixed_count, work)
+    prices, bound = _ascend(ascent, pool_size, work.effort.ascent_rounds if work.must_prove else _UNASKED_ROUNDS, work)
+    favourites = None
+    if bound < ascent.cost * (1 - _DOUBTFUL_GAP):
+        favoured = np.union1d(np.arange(ascent.count), smallest(-ascent.gains, _MOST_FAVOURITES))
+        favourites = Favourites(ascent.pool[:, favoured], cells)
     if cells is not rows:
-        prices = _spread(rows, cells, prices, centres, pinned)
-        known = max(
-            float(np.maximum(prices - _unit_costs(rows, centres[:, [j]]), 0) @ rows.weights)
-            for j in range(pinned, min(k, pinned + 10))
-        )
-        tolerance = work.by_effort(10, 3, 1) * 3e-4 * cost / ascent.count
-        most = certify(rows, prices, known, tolerance, work, 3e10 * min(work.effort, 4)).most
-        bound = _safely(rows, prices, ascent.count, most)
-    return centres, LowerBound(max(bound, 0.0) * problem.geometry.scale**rows.power)
+        bound = _on_rows(rows, _spread(rows, cells, prices, centres, fixed_count), centres[:, fixed_count:], cost, work)
+    return LowerBound(max(bound, 0.0) * problem.geometry.scale**rows.power), favourites
 
 
-def _unit_costs(cloud: WeightedPoints, centres: Floats) -> Floats:
-    return cloud.unit_cost(nearest(cloud, centres)[1])
-
-
-def _safely(cloud: WeightedPoints, prices: Floats, count: int, most: float) -> float:
-    """The bound, less what rounding in the sums and in the coordinates themselves could have added."""
-    paid = float(prices @ cloud.weights)
-    slope = cloud.power * prices ** (1 - 1 / cloud.power)
-    blur = 1e-15 * float((np.abs(cloud.points).max(axis=0) * slope) @ cloud.weights)
-    return paid - count * most - (count + 1) * (ROUNDING * paid + blur)
-
-
-def _ascend(ascent: Ascent, size: int, rounds: int, finest: float, work: Work) -> tuple[Floats, float]:
+def _ascend(ascent: DualAscent, pool_size: int, rounds: int, work: Work) -> tuple[Floats, float]:
     """The best certified prices. Each certificate also finds the places that the pool had missed."""
-    cloud, count = ascent.cloud, ascent.count
+    sites, count, close_enough = ascent.sites, ascent.count, ascent.cost * (1 - _CLOSE_ENOUGH)
     best = ascent.prices, -np.inf
-    softness, cooling = 0.05, (finest / 0.05) ** (1 / rounds)
+    softness, cooling = _FIRST_SOFTNESS, (_LAST_SOFTNESS / _FIRST_SOFTNESS) ** (1 / rounds)
     peaks = ascent.centres
-    for turn in range(2 * rounds):
-        ascent.recruit(softness, size, peaks)
-        ascent.climb(softness, 30)
+    for turn in range(1, 2 * rounds + 1):
+        ascent.recruit(softness, pool_size, peaks)
+        ascent.climb(softness, _STEPS_PER_ROUND)
         softness *= cooling
-        last = softness < finest or turn == 2 * rounds - 1
-        if turn % 3 != 2 and not last and ascent.estimate < ascent.cost * (1 - _CLOSE_ENOUGH):
+        is_last = softness < _LAST_SOFTNESS or turn == 2 * rounds
+        if turn % _CERTIFY_EVERY and not is_last and ascent.estimate < close_enough:
             peaks = peaks[:, :0]
             continue
-        tolerance = max(0.2 * softness, 0.2 * _CLOSE_ENOUGH) * ascent.cost / count
+        tolerance = _TOLERANCE * max(softness, _CLOSE_ENOUGH) * ascent.cost / count
         # The pool's gains are in float32, so they are only a hint of where to stop splitting.
-        found = certify(cloud, ascent.prices, float(ascent.gains.max()), tolerance, work, 2e9)
-        bound = _safely(cloud, ascent.prices, count, found.most)
+        found = certify(sites, ascent.prices, float(ascent.gains.max()), tolerance, work, _CELL_BUDGET)
+        bound = _safely(sites, ascent.prices, count, found.most)
         best = max(best, (ascent.prices, bound), key=lambda pair: pair[1])
-        peaks = found.peaks[:, : size // 2]
+        peaks = found.peaks[:, : pool_size // 2]
         missed = (ascent.estimate - bound) / ascent.cost
-        if missed > 3 * softness:
-            softness = min(missed / 3, softness / cooling**4)
-        elif last or bound >= ascent.cost * (1 - _CLOSE_ENOUGH):
+        if missed > _SURPRISE * softness:
+            softness = min(missed / _SURPRISE, softness / cooling**_REHEATING_ROUNDS)
+        elif is_last or bound >= close_enough:
             break
     return best
 
 
-def _from_rivals(problem: Problem, ground: Ground, ascent: Ascent, work: Work) -> Floats:
-    """The best placement that the pool suggests: its places are the ones the prices favour."""
-    plain = replace(problem, candidates=None, existing=problem.existing.unlimited(), rules=Rules(), costs=Costs())
-    pinned = len(problem.existing)
-    places = plain.with_new(ascent.pool[:, np.union1d(np.arange(ascent.count), smallest(-ascent.gains, 600))])
-    k = pinned + ascent.count
-    chosen = choose(cost_matrix_of(plain, places, ascent.cloud), k, work, [np.arange(k)], 0).finalists[0]
-    start = plain.points(places[chosen])
-    return refine(ground.levels, Population(start[:, None], np.array([ascent.cost])), pinned, work)
+def _on_rows(rows: WeightedPoints, prices: Floats, new_centres: Floats, cost: float, work: Work) -> float:
+    count, probes = new_centres.shape[1], new_centres.T[:_PROBED_CENTRES, :, None]
+    known = max(float(np.maximum(prices - _unit_costs(rows, centre), 0) @ rows.weights) for centre in probes)
+    tolerance, budget = work.effort.row_tolerance * cost / count, work.budget(_ROW_BUDGET, _MOST_TIMES)
+    return _safely(rows, prices, count, certify(rows, prices, known, tolerance, work, budget).most)
 
 
-def _spread(rows: WeightedPoints, cells: WeightedPoints, prices: Floats, centres: Floats, pinned: int) -> Floats:
+def _unit_costs(sites: WeightedPoints, centres: Floats) -> Floats:
+    return sites.unit_cost(nearest(sites, centres)[1])
+
+
+def _safely(sites: WeightedPoints, prices: Floats, count: int, most_gain: float) -> float:
+    """The bound, less what rounding in the coordinates themselves could have added."""
+    slope = sites.power * prices ** (1 - 1 / sites.power)
+    blur = _COORDINATE_ERROR * float((np.abs(sites.points).max(axis=0) * slope) @ sites.weights)
+    return lagrangian_bound(float(prices @ sites.weights), np.full(count, -most_gain)) - (count + 1) * blur
+
+
+def _spread(rows: WeightedPoints, cells: WeightedPoints, prices: Floats, centres: Floats, fixed_count: int) -> Floats:
     """Each row's price: its own cost, plus what the nearest cell is priced above its cost."""
     markup = prices - _unit_costs(cells, centres)
     spread = np.empty(len(rows))
-    for part in blocks(len(rows), size=1 << 16):
+    for part in blocks(len(rows), size=_ROWS_AT_ONCE):
         block = rows.subset(part)
         cell = block.assign(cells.points[:, None])[0][0]
         spread[part] = np.maximum(_unit_costs(block, centres) + markup[cell], 0)
-    return np.minimum(spread, _unit_costs(rows, centres[:, :pinned])) if pinned else spread
-
-
-def bound_candidates(problem: Problem, ground: Ground, facilities: Places, work: Work) -> LowerBound | None:
-    """For more routes than one matrix holds: prices are found on cells and checked on the rows."""
-    candidates, pinned, rows = problem.candidates, len(problem.existing), ground.levels.rows
-    assert candidates is not None
-    count, centres = len(facilities) - pinned, problem.points(facilities)
-    cells = ground.levels.about(max(2048, 32 * len(facilities)))
-    if len(candidates) * len(rows) > _MOST_CANDIDATE_ROUTES or len(candidates) * len(cells) > 3 * _MOST_PAIRS:
-        if not problem.objective.is_power_sum or problem.minimises_total_cost:
-            return None
-        # Candidates are some of the places on the ground, so a bound for anywhere holds for them.
-        return bound_anywhere(problem, ground, centres, work, True)[1]
-
-    def unit_costs(places: Places, sites: WeightedPoints) -> Floats:
-        return replace(cost_matrix_of(problem, places, sites), tiebreak=0).unit_cost
-
-    def least(places: Places, sites: WeightedPoints) -> Floats:
-        parts = blocks(len(sites), len(places))
-        if not len(places):
-            return np.full(len(sites), np.inf)
-        return np.concatenate([unit_costs(places, sites.subset(part)).min(axis=0) for part in parts])
-
-    opening = cost_matrix_of(problem, candidates, cells.subset(slice(1))).opening
-    held = cost_matrix_of(problem, facilities, cells.subset(slice(1))).opening
-    _, first, second = two_least(unit_costs(facilities, cells) * cells.weights)
-    start = np.minimum((first + second) / 2, 2 * first + first.mean())
-    caps = least(problem.existing, cells) * cells.weights
-    target = float(first.sum() + held[pinned:].sum())
-    costs = unit_costs(candidates, cells) * cells.weights
-    found = relax(costs, opening, caps, count, start, target, work.by_effort(300, 1500, 5000), work)
-    markup = (found.prices - first) / cells.weights
-    prices = np.maximum(least(facilities, rows) + markup[rows.assign(cells.points[:, None])[0][0]], 0)
-    prices = np.minimum(prices, least(problem.existing, rows)) * rows.weights
-    worth = opening.copy()
-    for part in blocks(len(rows), len(candidates), 1 << 20):
-        work.add(1e7)
-        worth -= gains(unit_costs(candidates, rows.subset(part)) * rows.weights[part], prices[part])
-    bound = prices.sum() * (1 - ROUNDING * (count + 1)) + np.sort(worth)[:count].sum() + held[:pinned].sum()
-    unit = problem.costs.transport_factor if problem.minimises_total_cost else 1.0
-    return LowerBound(max(float(bound), 0.0) * unit)
-
-
-def bound_given(problem: Problem, ground: Ground, facilities: Places, work: Work) -> Proof:
-    """For one given network, whose assignment alone is open. Without capacities the nearest is the best."""
-    nearest = score_as_listed(problem, ground, facilities.unlimited(), work)
-    if not nearest.feasible:
-        return Exhausted()
-    if (nearest.loads <= facilities.capacity * SLACK).all():
-        return LowerBound(nearest.minimised)
-    if obstacle := capacity_obstacle(problem, facilities.capacity, work):
-        return obstacle
-    network = replace(cost_matrix_of(problem, facilities, ground.rows, len(facilities)), tiebreak=0)
-    if not network.allowed.all() and not may_have_room(network, work):
-        return Exhausted()
-    if network.distance.size > EXACT_ROUTES:
-        return LowerBound(nearest.minimised)
-    least = solve_exactly(network, None, work, nodes=200).bound
-    if least == np.inf:
-        return Exhausted()
-    if problem.objective.longest or problem.costs.loan(facilities.building):
-        return LowerBound(nearest.minimised)
-    unit = problem.costs.transport_factor if problem.minimises_total_cost else 1.0
-    return LowerBound(max(nearest.minimised, least * unit))
-
-
-def bound_beyond(problem: Problem, ground: Ground, radius: float, ruled_out: Infeasibility) -> LowerBound:
-    """The least longest distance that is possible, given a proof that a range of `radius` is not."""
-    if problem.candidates is None or len(ground.rows) > EXACT_SITES:
-        return LowerBound(radius)
-    distance = cost_matrix_of(problem, problem.existing + problem.candidates, ground.rows).distance
-    longer = distance[(distance > radius * SLACK) & (distance < np.inf)]
-    return LowerBound(float(longer.min()) if len(longer) else radius)
-
-
-@dataclass(frozen=True)
-class AnyCount:
-    """A bound on the total cost of networks of every size, and the size that looks cheapest."""
-
-    proof: LowerBound | None = None
-    k: int | None = None
-    transport: float = 0.0  # The least that transport can cost.
-
-
-def bound_any_count(problem: Problem, ground: Ground, work: Work) -> AnyCount:
-    """From one integer model where that beats solving count by count, else from opening every candidate for free."""
-    candidates, costs = problem.candidates, problem.costs
-    if candidates is None or len(candidates) * len(problem.sites) > _MOST_PAIRS:
-        return AnyCount()
-    places = problem.existing + candidates
-    hard = problem.has_own_costs or problem.constrained
-    if not hard or problem.objective is not DISTANCE or len(candidates) * len(problem.sites) > EXACT_ROUTES:
-        distance = ground.nearest(problem, places)[1]
-        routed = distance < np.inf
-        return AnyCount(transport=costs.transport_factor * float(distance[routed] @ problem.sites.demand[routed]))
-    # A cheap loan makes building cost less than its price, but never less than if all of it were borrowed.
-    fixed = min(costs.loan_factor, 1) * places.plant_cost + costs.annuity * places.overhead
-    network = replace(cost_matrix_of(problem, places, ground.rows), opening=fixed / costs.transport_factor)
-    plan = solve_exactly(network, None, work, nodes=2000)
-    proof = LowerBound(plan.bound * costs.transport_factor) if 0 < plan.bound < np.inf else None
-    return AnyCount(proof, None if plan.shares is None else len(plan.opened))
+    return np.minimum(spread, _unit_costs(rows, centres[:, :fixed_count])) if fixed_count else spread

@@ -3,8 +3,8 @@
 import numpy as np
 
 from facloc.arrays import Floats, smallest
-from facloc.model.objectives import DISTANCE, SLACK
-from facloc.model.problem import Problem, Rules
+from facloc.model.objectives import SLACK
+from facloc.model.problem import Problem
 from facloc.model.proofs import (
     CapacityShortfall,
     Infeasibility,
@@ -21,39 +21,54 @@ from facloc.model.violations import NAMED
 from facloc.solvers.assignment.capacitated import EXACT_SITES
 from facloc.solvers.cost_matrix import CostMatrix
 from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
 from facloc.solvers.milp import solve_exactly
 from facloc.solvers.scoring import out_of_reach
 
+_MOST_ROUTES = 5e9
+
 
 def largest_capacities(problem: Problem, k: int) -> Floats:
-    count = k - len(problem.existing)
-    if problem.candidates is None:
-        return np.append(problem.existing.capacity, np.full(count, problem.rules.capacity))
-    return np.append(problem.existing.capacity, -np.sort(-problem.candidates.capacity)[:count])
+    places = problem.places
+    return _best_of_k(problem, k, places.forced.capacity, -places.optional.capacity, -problem.rules.capacity)
 
 
 def least_building(problem: Problem, k: int) -> float:
-    count = k - len(problem.existing)
-    if problem.candidates is None:
-        return count * problem.costs.plant_cost
-    return float(np.sort(problem.candidates.plant_cost)[:count].sum())
+    places = problem.places
+    return float(
+        _best_of_k(problem, k, places.forced.plant_cost, places.optional.plant_cost, problem.costs.plant_cost).sum()
+    )
 
 
-def standing_obstacle(problem: Problem, ground: Ground) -> Infeasibility | None:
+def _best_of_k(problem: Problem, k: int, forced: Floats, optional: Floats, anywhere: float) -> Floats:
+    """The sizes of one figure for the forced places, and for the others that rank first."""
+    count = k - len(forced)
+    offered = np.append(optional, np.full(count * problem.anywhere, anywhere))
+    return np.append(forced, np.abs(np.sort(offered)[:count]))
+
+
+def standing_obstacle(problem: Problem) -> Infeasibility | None:
     """A reason that holds for every k."""
-    sites, rules, candidates = problem.sites, problem.rules, problem.candidates
-    largest = float(largest_capacities(problem, len(problem.existing) + 1).max())
-    oversize = np.flatnonzero(sites.demand > largest * SLACK)
-    if len(oversize) and not rules.split:
-        biggest = oversize[smallest(-sites.demand[oversize], NAMED)]
-        return OversizeSites(largest, len(oversize), tuple(biggest.tolist()))
-    limited = rules.max_distance < np.inf or rules.service_share or problem.on_matrix
-    if candidates is None or not limited or len(candidates) * len(sites) > 5e9:
+    return _oversize_sites(problem) or _remote_sites(problem)
+
+
+def _oversize_sites(problem: Problem) -> Infeasibility | None:
+    if problem.rules.split or not problem.capacitated:
         return None
-    distance = ground.nearest(problem, problem.existing + candidates)[1]
+    demand, largest = problem.sites.demand, float(largest_capacities(problem, len(problem.places.forced) + 1).max())
+    oversize = np.flatnonzero(demand > largest * SLACK)
+    biggest = oversize[smallest(-demand[oversize], NAMED)]
+    return OversizeSites(largest, len(oversize), tuple(biggest.tolist())) if len(oversize) else None
+
+
+def _remote_sites(problem: Problem) -> Infeasibility | None:
+    sites, rules = problem.sites, problem.rules
+    if problem.anywhere or len(problem.places) * len(sites) > _MOST_ROUTES:
+        return None
+    if not problem.may_be_out_of_reach and not rules.service_share:
+        return None
+    distance = problem.distances.nearest(problem.places)[1]
     if distance.max() > rules.longest_allowed:
-        return RemoteSites(out_of_reach(rules, np.arange(len(sites)), distance))
+        return RemoteSites(out_of_reach(rules, sites.rows, distance))
     share = float(sites.demand @ (distance <= rules.service_distance * SLACK)) / sites.total_demand
     return None if rules.share_is_met(share) else RemoteShare(share)
 
@@ -71,7 +86,7 @@ def share_obstacle(problem: Problem, least_uncovered: Proof | None) -> Infeasibi
 
 
 def capacity_obstacle(problem: Problem, capacities: Floats, work: Work) -> Infeasibility | None:
-    k, demand, total = len(capacities), problem.sites.demand, problem.sites.total_demand
+    demand, total = problem.sites.demand, problem.sites.total_demand
     if capacities.sum() * SLACK < total:
         return CapacityShortfall(tuple(capacities.tolist()))
     # Filling one facility after another wastes less than the largest site at each.
@@ -80,20 +95,7 @@ def capacity_obstacle(problem: Problem, capacities: Floats, work: Work) -> Infea
     largest = -np.sort(-demand[demand > 0])[:EXACT_SITES]
     if _packs_greedily(largest, capacities):
         return None
-    none = np.zeros(k)
-    bins = CostMatrix(
-        np.zeros((k, len(largest))),
-        largest,
-        DISTANCE,
-        Rules(),
-        k,
-        capacities,
-        none,
-        none,
-        (0, np.inf),
-        np.inf,
-    )
-    if solve_exactly(bins, None, work, work.by_effort(100, 2000, 20_000)).bound < np.inf:
+    if solve_exactly(CostMatrix.of_bins(largest, capacities), None, work, work.effort.packing_nodes).bound < np.inf:
         return None
     return NoPacking(tuple(capacities.tolist()), tuple(largest.tolist()))
 
@@ -106,3 +108,12 @@ def _packs_greedily(sizes: Floats, capacities: Floats) -> bool:
             return False
         room[fits.argmin() if fits.min() < np.inf else room.argmax()] -= size
     return True
+
+
+def bound_beyond(problem: Problem, radius: float, ruled_out: Infeasibility) -> LowerBound:
+    """The least longest distance that is possible, given a proof that a range of `radius` is not."""
+    if problem.anywhere or len(problem.sites) > EXACT_SITES:
+        return LowerBound(radius)
+    distance = problem.distances.between(problem.places)
+    longer = distance[(distance > radius * SLACK) & (distance < np.inf)]
+    return LowerBound(float(longer.min()) if len(longer) else radius)

@@ -1,76 +1,126 @@
-"""Free placement without constraints: search on cells, refine on finer ones, finish on the rows."""
+"""Placement anywhere without constraints: search on a coreset, refine on finer ones, and finish on the rows."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from facloc.arrays import Floats
-from facloc.solvers.continuous.lloyd import polish, settle
-from facloc.solvers.continuous.memetic import Population, search
-from facloc.solvers.effort import Work, round_cost
+from facloc.solvers.continuous.lloyd import lloyd, polish
+from facloc.solvers.continuous.memetic import Population, memetic_search
+from facloc.solvers.effort import Work, round_work
 from facloc.spatial.coreset import Cells, Coresets
-from facloc.spatial.points import WeightedPoints
+from facloc.spatial.points import WeightedPoints, cost_of, farthest_first
+
+_MANY_CENTRES = 128
+_SMOOTH_ROWS = 50_000  # From here, cells smooth away the lone sites that make small inputs treacherous.
+_BASE_BUDGET, _BASE_BUDGET_IF_SMOOTH = 4e7, 1.2e7
+# Per squared count. Dozens of centres are the hardest for their size, and hundreds go region by region.
+_BUDGET_FOR_DOZENS, _MOST_FOR_DOZENS, _BUDGET_FOR_HUNDREDS, _MOST_AT_NORMAL = 3e5, 5e8, 5e4, 8e9
+_LEAST_BUDGET, _MOST_BUDGET = 7e6, 3e10
+_USUAL_DIMENSIONS, _MOST_DIMENSION_FACTOR = 4, 10
+_STAGE_SHARE = 0.25  # Of the search's budget, for each stage of refining.
+_MIDDLE_SHARE = 1 / 8  # The middle coreset's size, as a share of the fine one's.
+_CONTENDER_ON_CELLS, _CONTENDER_ON_SAMPLE = 1.01, 1.04  # Times the best cost.
+_REFINING_TOLERANCE = 1e-5
+_MOST_ROUNDS = 1000
+_FEW_ROWS, _POLISHING_BUDGET = 5000, 3e7
+_MEDIAN_REACH = 4  # In cell radii. Rows this near to a median decide where exactly it lies.
 
 
-def place_freely(levels: Coresets, fixed: Floats, k: int, work: Work) -> Floats:
+class _Stage(NamedTuple):
+    sites: WeightedPoints
+    finalists: int
+    least_rounds: int
+
+
+def place_centres(coresets: Coresets, fixed: Floats, k: int, work: Work) -> Floats:
     """The best k centres found, (dimensions, k), starting with the `fixed` ones."""
-    return refine(levels, shortlist(levels, fixed, k, work), fixed.shape[1], work)
+    effort = work.effort
+    per_centre = effort.points_per_centre if k <= _MANY_CENTRES else effort.points_per_centre_of_many
+    coarse = coresets.about(max(per_centre * k, effort.least_coreset))
+    population = memetic_search(coarse, fixed, k, work, _budget(coresets, k - fixed.shape[1], work))
+    return _refine(coresets, population, fixed.shape[1], work)
 
 
-def shortlist(levels: Coresets, fixed: Floats, k: int, work: Work) -> Population:
-    """The best distinct placements on a coarse stand-in for the rows."""
-    per_centre = work.by_effort(24, 64, 512) if k <= 128 else work.by_effort(24, 40, 128)
-    coarse = levels.about(max(per_centre * k, work.by_effort(512, 1024, 8192)))
-    return search(coarse, fixed, k, work, _budget(levels, k - fixed.shape[1], work))
+def best_centres(coresets: Coresets, fixed: Floats, k: int, work: Work) -> Floats:
+    """The same for any k, even one above the number of places that have demand."""
+    if coresets.has_more_places_than(k):
+        return place_centres(coresets, fixed, k, work)
+    demanded, rows = coresets.rows.points, coresets.all_rows
+    centres = np.hstack([fixed, demanded[:, farthest_first(demanded, k - fixed.shape[1] + 1, fixed)]])
+    if centres.shape[1] > k:
+        return place_centres(coresets, fixed, k, work)
+    # Every site with demand has its own facility, so the spare ones go to the other sites.
+    spare = farthest_first(rows.points, k - centres.shape[1], centres)
+    heaviest = np.argsort(-rows.weights, kind="stable")[:k]
+    return np.hstack([centres, rows.points[:, np.append(spare, np.resize(heaviest, k))]])[:, :k]
 
 
-def _budget(levels: Coresets, free: int, work: Work) -> float:
-    """Small counts are easy; the hardest for their size are the dozens; hundreds go region by region."""
-    # Cells smooth away the lone sites that make small inputs treacherous.
-    floor = 1.2e7 if len(levels.rows) > 50_000 else 4e7
-    normal = min(floor + 3e5 * free**2, max(5e8, 5e4 * free**2), 8e9) * np.clip(len(levels.rows.points) / 4, 1, 10)
-    return min(work.effort * normal, 3e10) if work.effort >= 1 else max(work.effort * normal, 7e6)
+def best_with_starts(coresets: Coresets, found: Floats, starts: list[Floats], fixed_count: int, work: Work) -> Floats:
+    """The cheapest of the centres `found` and of each start brought to rest."""
+    populations = (Population(start[:, None], np.array([cost_of(coresets.rows, start)])) for start in starts)
+    rested = [_refine(coresets, population, fixed_count, work) for population in populations]
+    return min([found, *rested], key=lambda centres: cost_of(coresets.rows, centres))
 
 
-def refine(levels: Coresets, population: Population, pinned: int, work: Work) -> Floats:
-    """Carry placements to ever finer levels, dropping those that fall behind."""
-    k = population.centres.shape[2]
-    budget = _budget(levels, k - pinned, work)
-    fine = levels.about(levels.fine_size(k))
-    middle = levels.about(levels.fine_size(k) / 8)
-    rows = levels.rows
-    stages = [(middle, work.by_effort(1, 4, 12), 15), (fine, work.by_effort(1, 1, 6), 15)]
-    if not levels.gridded:
-        # A sample ranks close rivals no better than chance, so more of them reach the rows.
-        stages = [(middle, work.by_effort(2, 10, 24), 15), (fine, work.by_effort(1, 5, 12), 6)]
-        stages += [(rows, work.by_effort(1, 4, 12), 2), (rows, 1, 40)] * (fine is not rows)
-    for cloud, finalists, rounds in stages:
-        close = int((population.costs <= population.costs[0] * (1.01 if levels.gridded else 1.04)).sum())
+def _budget(coresets: Coresets, movable: int, work: Work) -> float:
+    base = _BASE_BUDGET_IF_SMOOTH if len(coresets.rows) > _SMOOTH_ROWS else _BASE_BUDGET
+    for_dozens = base + _BUDGET_FOR_DOZENS * movable**2
+    for_hundreds = max(_MOST_FOR_DOZENS, _BUDGET_FOR_HUNDREDS * movable**2)
+    dimension_factor = np.clip(len(coresets.rows.points) / _USUAL_DIMENSIONS, 1, _MOST_DIMENSION_FACTOR)
+    at_normal = min(for_dozens, for_hundreds, _MOST_AT_NORMAL) * dimension_factor
+    return float(np.clip(work.budget(at_normal), _LEAST_BUDGET, _MOST_BUDGET))
+
+
+def _stages(coresets: Coresets, k: int, work: Work) -> list[_Stage]:
+    effort, rows = work.effort, coresets.rows
+    fine, middle = coresets.about(coresets.fine_size(k)), coresets.about(coresets.fine_size(k) * _MIDDLE_SHARE)
+    on_middle = _Stage(middle, effort.middle_finalists, least_rounds=15)
+    if coresets.gridded:
+        return [on_middle, _Stage(fine, effort.fine_finalists, least_rounds=15)]
+    # A sample ranks close rivals no better than chance, so more of them reach the rows.
+    on_samples = [
+        on_middle._replace(finalists=2 * effort.sample_finalists),
+        _Stage(fine, effort.sample_finalists, least_rounds=6),
+    ]
+    on_rows = [_Stage(rows, effort.middle_finalists, least_rounds=2), _Stage(rows, finalists=1, least_rounds=40)]
+    return on_samples if fine is rows else on_samples + on_rows
+
+
+def _refine(coresets: Coresets, population: Population, fixed_count: int, work: Work) -> Floats:
+    """Carry placements to ever finer coresets, dropping those that fall behind."""
+    effort, k = work.effort, population.centres.shape[2]
+    budget = _budget(coresets, k - fixed_count, work)
+    contender = _CONTENDER_ON_CELLS if coresets.gridded else _CONTENDER_ON_SAMPLE
+    for sites, finalists, least_rounds in _stages(coresets, k, work):
+        close = int((population.costs <= population.costs[0] * contender).sum())
         starts = population.centres[:, : min(finalists, close)]
-        rounds = _rounds(budget / 4, cloud, k, min(rounds, 3) if work.effort < 1 else rounds)
-        settled = settle(cloud.quickest(population.costs[0]), starts, pinned, work, rounds, 1e-5 / work.effort)
-        population = Population.of(*settled, finalists)
-    centres = population.centres[:, 0]
-    if fine is not rows and levels.gridded:
-        rows = fine if work.effort < 1 else _unpacked(rows, levels.cells(levels.fine_size(k)), centres)
-    budget = budget / 4 if len(rows) > 5000 else max(budget, 3e7 * work.effort)
-    return polish(rows, centres, pinned, work, _rounds(budget, rows, k, work.by_effort(1, 2, 2)))[0]
+        rounds = _rounds(budget * _STAGE_SHARE, sites, k, min(least_rounds, effort.least_refining_rounds))
+        sites = sites.quickest(population.costs[0])
+        rested = lloyd(sites, starts, fixed_count, work, rounds, _REFINING_TOLERANCE / effort.budget)
+        population = Population.of(*rested, finalists)
+    centres, rows, fine = population.centres[:, 0], coresets.rows, coresets.about(coresets.fine_size(k))
+    if fine is not rows and coresets.gridded:
+        rows = _unpacked(rows, coresets.cells(coresets.fine_size(k)), centres) if effort.ends_on_rows else fine
+    budget = budget * _STAGE_SHARE if len(rows) > _FEW_ROWS else max(budget, work.budget(_POLISHING_BUDGET))
+    return polish(rows, centres, fixed_count, work, _rounds(budget, rows, k, effort.least_final_rounds))[0]
 
 
-def _rounds(budget: float, cloud: WeightedPoints, k: int, at_least: int) -> int:
-    return int(np.clip(budget / (2 * round_cost(cloud, k)), at_least, 1000))
+def _rounds(budget: float, sites: WeightedPoints, k: int, at_least: int) -> int:
+    return int(np.clip(budget / (2 * round_work(sites, k)), at_least, _MOST_ROUNDS))
 
 
 def _unpacked(rows: WeightedPoints, cells: Cells, centres: Floats) -> WeightedPoints:
     """The cells, with the real rows in place of those that may straddle a border or hold a median."""
-    cloud = cells.cloud
-    first, second = cloud.geometry.length(cloud.ranked(centres[:, None], 2)[1][:, 0])
-    opened = second - first < cells.radius if centres.shape[1] > 1 else np.zeros(len(cloud), bool)
-    if cloud.power == 1:
-        opened |= first < 4 * cells.radius
+    centroids = cells.centroids
+    first, second = centroids.geometry.length(centroids.ranked(centres[:, None], 2)[1][:, 0])
+    opened = second - first < cells.radius if centres.shape[1] > 1 else np.zeros(len(centroids), bool)
+    if centroids.power == 1:
+        opened |= first < _MEDIAN_REACH * cells.radius
     inside = np.flatnonzero(opened[cells.of_row])
     return replace(
         rows,
-        points=np.hstack([cloud.points[:, ~opened], rows.points.take(inside, axis=1)]),
-        weights=np.append(cloud.weights[~opened], rows.weights[inside]),
+        points=np.hstack([centroids.points[:, ~opened], rows.points.take(inside, axis=1)]),
+        weights=np.append(centroids.weights[~opened], rows.weights[inside]),
     )

@@ -1,4 +1,7 @@
-"""Covering: can a few places reach every site, and which places are worth trying."""
+"""Set covering: can a few places reach every site, and which places are worth trying.
+
+A weighting local search (Zhang et al., 2020) finds covers, and the integer model proves that there is none.
+"""
 
 from itertools import product
 
@@ -6,9 +9,17 @@ import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask, blocks
 from facloc.model.objectives import SLACK
-from facloc.solvers.effort import Work
-from facloc.solvers.highs import Program
+from facloc.solvers.effort import Step, Work
+from facloc.solvers.highs import ANY_GAP, Program
 from facloc.spatial.geometry import Geometry, squared_chords
+
+_ROWS_AT_ONCE = 400
+_COORDINATE_ERROR = 2e-14  # Of a crossing, as a share of the largest coordinate.
+_BASE_STEPS, _STEPS_PER_SITE = 30, 3
+_TIE_NOISE = 0.5  # Below the least difference between gains, which are whole.
+_TABU = 1e9
+_COMPARING, _REACHING = Step(1e5, 0.03), Step(0, 6)
+_SWAPPING, _SWAP_PRODUCT = Step(40_000, 0.5), Step(0, 0.02)
 
 
 def undominated(reach: Mask, work: Work) -> Ints:
@@ -17,10 +28,10 @@ def undominated(reach: Mask, work: Work) -> Ints:
     distinct = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
     order = distinct[np.argsort(-reach[distinct].sum(axis=1), kind="stable")]
     kept, lacks = order[:0], np.empty((reach.shape[1], 0), np.float32)
-    for part in blocks(len(order), size=400):
+    for part in blocks(len(order), size=_ROWS_AT_ONCE):
         rows = order[part]
         has = reach[rows].astype(np.float32)
-        work.add(1e5 + 0.03 * has.size * (len(kept) + len(rows)))
+        work.count(_COMPARING, has.size * (len(kept) + len(rows)))
         outside = (has @ lacks > 0).all(axis=1)
         rows, has = rows[outside], has[outside]
         alone = (has @ (1 - has).T == 0).sum(axis=1) == 1
@@ -42,7 +53,7 @@ def circle_points(geometry: Geometry, points: Floats, radii: list[float], work: 
         chords = geometry.chord(radius_a), geometry.chord(radius_b)
         found.append(geometry.crossings(points[:, first], points[:, second], *chords))
     places = np.hstack(found)
-    work.add(6 * places.shape[1] * points.shape[1])
+    work.count(_REACHING, places.shape[1] * points.shape[1])
     reach = np.empty((places.shape[1], len(radii), points.shape[1]), bool)
     limits = np.array([geometry.chord(radius * SLACK) ** 2 for radius in radii])[:, None]
     for part in blocks(places.shape[1], points.shape[1]):
@@ -52,31 +63,32 @@ def circle_points(geometry: Geometry, points: Floats, radii: list[float], work: 
 
 def crossings_suffice(geometry: Geometry, points: Floats, radius: float) -> bool:
     """Whether `circle_points` can carry a proof: the discs are convex, and rounding is well within the slack."""
-    precise = np.abs(points).max() * 2e-14 < geometry.chord(radius) * (SLACK - 1)
+    precise = np.abs(points).max() * _COORDINATE_ERROR < geometry.chord(radius) * (SLACK - 1)
     return bool(precise and radius < geometry.convex_length * geometry.scale)
 
 
-def cover(reach: Mask, start: Ints, work: Work, nodes: int) -> tuple[Ints | None, bool]:
+def cover(reach: Mask, start: Ints, work: Work) -> tuple[Ints | None, bool]:
     """As many rows as `start` that together reach every column; or None, and whether that is proven."""
     if not reach.any(axis=0).all():
         return None, True
     if len(reach) <= len(start):
         return np.resize(np.arange(len(reach)), len(start)), False
-    found = _weighting_search(reach, start, work, steps=min(30 + 3 * reach.shape[1], work.by_effort(200, 800, 5000)))
-    if found is not None or not nodes:
+    steps = min(_BASE_STEPS + _STEPS_PER_SITE * reach.shape[1], work.effort.covering_steps)
+    found = _weighting_search(reach, start, work, steps)
+    if found is not None:
         return found, False
     program = Program(np.ones(len(reach)), np.ones(len(reach), bool))
     place, site = np.nonzero(reach)
     program.require(site, place, 1.0, np.ones(reach.shape[1]), np.inf)
     program.require(0, np.arange(len(reach)), 1.0, 0, len(start))
-    answer = program.solve(work, nodes, gap=1.0)
+    answer = program.solve(work, work.effort.covering_nodes, ANY_GAP)
     if answer.values is None:
         return None, answer.bound == np.inf
     return np.resize(np.flatnonzero(answer.values), len(start)), False
 
 
 def _weighting_search(reach: Mask, start: Ints, work: Work, steps: int) -> Ints | None:
-    """Swap towards a missed site, and weigh sites more each time they are missed (Zhang et al., 2020)."""
+    """Swap towards a missed site, and weigh sites more each time they are missed."""
     matrix, by_site = reach.astype(np.float32), np.ascontiguousarray(reach.T)
     chosen, weights = start.copy(), np.ones(reach.shape[1], np.float32)
     counts = matrix[chosen].sum(axis=0)
@@ -88,11 +100,12 @@ def _weighting_search(reach: Mask, start: Ints, work: Work, steps: int) -> Ints 
         weights[missed] += 1
         options = np.flatnonzero(by_site[missed[work.rng.integers(len(missed))]])
         offered, sole = matrix[options], matrix[chosen] * (weights * (counts == 1))
-        work.add(40_000 + 0.5 * (offered.size + sole.size) + 0.02 * offered.size * len(chosen))
+        work.count(_SWAPPING, offered.size + sole.size)
+        work.count(_SWAP_PRODUCT, offered.size * len(chosen))
         gain = (offered[:, missed] @ weights[missed])[:, None] + offered @ sole.T - sole.sum(axis=1)
-        gain = gain + 0.5 * work.rng.random(gain.shape)
-        gain[options == last_place] -= 1e9
-        gain[:, np.arange(len(chosen)) == last_slot] -= 1e9
+        gain = gain + _TIE_NOISE * work.rng.random(gain.shape)
+        gain[options == last_place] -= _TABU
+        gain[:, np.arange(len(chosen)) == last_slot] -= _TABU
         option, last_slot = divmod(int(gain.argmax()), len(chosen))
         last_place, chosen[last_slot] = chosen[last_slot], options[option]
         counts += matrix[chosen[last_slot]] - matrix[last_place]

@@ -1,28 +1,34 @@
-"""Lower bounds and exact search for candidates, by pricing the duty to serve each site.
+"""The Lagrangian relaxation of the duty to serve each site (Cornuéjols, Fisher and Nemhauser, 1977).
 
 For any prices p, every choice of places costs at least sum(p) plus, for each open place, its
-opening cost less its gain, the sum of max(0, p - cost). Capacities and shares are left out.
+reduced cost: its opening cost less its gain, the sum of max(0, p - cost). Capacities and shares are left out.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from facloc.arrays import Floats, Ints, Mask, blocks, two_least
-from facloc.solvers.cost_matrix import CostMatrix
-from facloc.solvers.effort import Work
+from facloc.arrays import TINY, Floats, blocks, two_least
+from facloc.solvers.effort import Step, Work
 
 ROUNDING = 1e-11  # The share of the summed prices given up to floating-point error.
+_STEP_FLOOR = 0.1  # Steps go by each site's price, plus this share of the mean price.
+_FULL_PASS_EVERY = 12
+_CONTENDERS_PER_PLACE, _LEAST_CONTENDERS = 6, 150
+_USAGE_MEMORY = 0.9
+_DEFLECTION = 0.7
+_LEAST_BOLDNESS = 1e-4
+_HALVINGS = 25  # The steps are enough for about so many.
+_LEAST_IDLE_STEPS = 4
+_LEAST_RISE = 1e-7
+_SUBGRADIENT_STEP = Step(50_000, 0.7)
 
 
 @dataclass(frozen=True)
 class Relaxation:
-    """`worth` is each free place's opening cost less its gain."""
-
     bound: float
     prices: Floats
-    worth: Floats
+    reduced_costs: Floats
     usage: Floats  # How often each place was among the best of late.
 
 
@@ -33,15 +39,19 @@ def gains(costs: Floats, prices: Floats) -> Floats:
     return prices.sum() - total
 
 
+def lagrangian_bound(paid: float, reduced_costs: Floats) -> float:
+    """From the sum of the prices and the reduced costs of the best places, less what rounding could have added."""
+    return float(paid * (1 - ROUNDING * (len(reduced_costs) + 1)) + reduced_costs.sum())
+
+
+def first_prices(open_costs: Floats, markup: float) -> Floats:
+    """Each site's cost in a good solution, plus this share of the step to its second place."""
+    _, first, second = two_least(open_costs)
+    return np.minimum(first + markup * (second - first), 2 * first + first.mean())
+
+
 def relax(
-    costs: Floats,
-    opening: Floats,
-    caps: Floats,
-    count: int,
-    prices: Floats,
-    target: float,
-    steps: int,
-    work: Work,
+    costs: Floats, opening: Floats, caps: Floats, count: int, prices: Floats, target: float, steps: int, work: Work
 ) -> Relaxation:
     """Raise the bound for opening `count` places by deflected subgradient steps.
 
@@ -50,114 +60,36 @@ def relax(
     best = Relaxation(-np.inf, prices, opening, opening)
     usage, direction = np.zeros(len(costs)), np.zeros(len(prices))
     prices = np.minimum(prices, caps)
-    reach = prices + 0.1 * prices.mean() + 1e-300  # Sites with large costs take large steps.
-    boldness, idle, active = 1.0, 0, np.arange(len(costs))
-    nearby = costs
+    step_scale = prices + _STEP_FLOOR * prices.mean() + TINY
+    boldness, idle = 1.0, 0
+    # Between full passes only the places that come close to the best are looked at.
+    contender_count = _CONTENDERS_PER_PLACE * count + _LEAST_CONTENDERS
+    thins_out = len(costs) > 2 * contender_count
+    contenders, contender_costs = np.arange(len(costs)), costs
+    most_idle = max(steps // _HALVINGS, 2 * _FULL_PASS_EVERY if thins_out else _LEAST_IDLE_STEPS)
     for step in range(steps):
-        # Between full passes only the places that come close to the best are looked at.
-        full = step % 12 == 0 or step == steps - 1 or len(active) == len(costs)
-        worth = opening - gains(costs, prices) if full else opening[active] - gains(nearby, prices)
-        work.add(50_000 + 0.7 * len(worth) * len(prices))
-        order = np.argsort(worth, kind="stable")
-        picked = order[:count] if full else active[order[:count]]
-        bound = float(prices.sum() * (1 - ROUNDING * (count + 1)) + worth[order[:count]].sum())
-        usage *= 0.9
-        usage[picked] += 0.1
-        if full and bound > best.bound:
-            best, idle = Relaxation(bound, prices, worth, usage), 0
-        if best.bound >= target or boldness < 1e-4:
+        is_full = not thins_out or step % _FULL_PASS_EVERY == 0 or step == steps - 1
+        reduced = opening - gains(costs, prices) if is_full else opening[contenders] - gains(contender_costs, prices)
+        work.count(_SUBGRADIENT_STEP, len(reduced) * len(prices))
+        order = np.argsort(reduced, kind="stable")
+        picked = order[:count] if is_full else contenders[order[:count]]
+        bound = lagrangian_bound(prices.sum(), reduced[order[:count]])
+        usage *= _USAGE_MEMORY
+        usage[picked] += 1 - _USAGE_MEMORY
+        if is_full and bound > best.bound:
+            best, idle = Relaxation(bound, prices, reduced, usage), 0
+        if best.bound >= target or boldness < _LEAST_BOLDNESS:
             break
-        if full and len(costs) > 12 * count + 300:
-            active = np.sort(order[: 6 * count + 150])
-            nearby = costs[active]
+        if is_full and thins_out:
+            contenders = np.sort(order[:contender_count])
+            contender_costs = costs[contenders]
         idle += 1
-        if idle > max(steps // 25, 4 if len(active) == len(costs) else 24):
+        if idle > most_idle:
             boldness, idle = boldness / 2, 0
         slope = 1.0 - (costs[picked] < prices).sum(axis=0)
-        direction = 0.7 * direction + 0.3 * slope if step else slope
+        direction = _DEFLECTION * direction + (1 - _DEFLECTION) * slope if step else slope
         direction[(prices >= caps) & (direction > 0)] = 0
-        norm = float((direction * direction) @ reach)
-        if norm == 0:
-            continue
-        rise = max(target - max(bound, best.bound), 1e-7 * abs(target))
-        prices = np.clip(prices + boldness * rise / norm * reach * direction, 0, caps)
+        if norm := float((direction * direction) @ step_scale):
+            rise = max(target - max(bound, best.bound), _LEAST_RISE * abs(target))
+            prices = np.clip(prices + boldness * rise / norm * step_scale * direction, 0, caps)
     return best
-
-
-class Tree:
-    """Branch and bound on which places open, for a network whose only constraint is on routes."""
-
-    def __init__(self, network: CostMatrix, chosen: Ints, work: Work, improve: Callable[[Ints], Ints]) -> None:
-        self.network, self.work, self.improve = network, work, improve
-        self.k, self.best, self.cost = len(chosen), chosen, np.inf
-        whole = not (network.opening % 1).any() and not (network.cost[network.allowed] % 1).any()
-        self.whole = whole and network.ceiling < 1e13
-        self.offer(chosen)
-
-    def offer(self, chosen: Ints) -> None:
-        cost = float(self.network.cost[chosen].min(axis=0).sum() + self.network.opening[chosen].sum())
-        if cost < self.cost:
-            self.best, self.cost = chosen, cost
-
-    @property
-    def cutoff(self) -> float:
-        """A branch whose bound reaches this holds nothing better worth having."""
-        cost = min(self.cost, self.network.ceiling)
-        return cost - max(1e-7 * cost, 0.999 if self.whole else 0)
-
-    def explore(self, budget: float) -> float:
-        """Search within `budget`. Returns a bound on every choice; `best` is the cheapest seen."""
-        network, limit = self.network, self.work.spent + budget
-        _, first, second = two_least(network.cost[self.best])
-        prices = np.minimum(first + 0.3 * (second - first), 2 * first + first.mean())
-        floor = np.inf
-        stack = [(np.arange(network.pinned), np.arange(network.pinned, len(network)), prices, 0.0)]
-        steps = int(np.clip(budget / (0.2 * network.cost.size + 50_000), 50, self.work.by_effort(150, 500, 1500)))
-        root = True
-        while stack and (root or self.work.spent < limit):
-            opened, free, prices, known = stack.pop()
-            count = self.k - len(opened)
-            if count in (0, len(free)):
-                self.offer(np.append(opened, free[:count]))
-                continue
-            base = float(network.opening[opened].sum())
-            caps = network.cost[opened].min(axis=0, initial=np.inf)
-            aim = min(self.cost, network.ceiling) - base
-            relaxed = self._relax(free, caps, count, prices, aim, steps if root else 40)
-            order = np.argsort(relaxed.worth, kind="stable")
-            guess = np.append(opened, free[np.argsort(-relaxed.usage, kind="stable")[:count]])
-            self.offer(np.append(opened, free[order[:count]]))
-            self.offer(self.improve(guess) if root or self.work.rng.random() < 0.03 else guess)
-            bound = max(relaxed.bound + base, known)
-            if bound >= self.cutoff:
-                floor = min(floor, bound)
-                continue
-            # The bound if a place outside the best were forced open, or one inside were forced shut.
-            inside: Mask = np.isin(np.arange(len(free)), order[:count])
-            last_in, first_out = relaxed.worth[order[count - 1 : count + 1]]
-            forced = relaxed.bound + base + np.where(inside, first_out - relaxed.worth, relaxed.worth - last_in)
-            decided = forced >= self.cutoff
-            floor = min(floor, forced.min(where=decided, initial=np.inf))
-            opened, usage, free = (
-                np.append(opened, free[decided & inside]),
-                relaxed.usage[~decided],
-                free[~decided],
-            )
-            if decided.mean() > 0.15 or len(opened) == self.k or len(opened) + len(free) == self.k:
-                stack.append((opened, free, relaxed.prices, bound))
-                continue
-            root = False
-            pivot = int(np.abs(usage - 0.5).argmin())
-            rest = np.delete(free, pivot)
-            stack += [
-                (opened, rest, relaxed.prices, bound),
-                (np.append(opened, free[pivot]), rest, relaxed.prices, bound),
-            ]
-        floor = min([floor, self.cost, *(known for *_, known in stack)])
-        return float(np.ceil(floor - 1e-6)) if self.whole else floor
-
-    def _relax(self, free: Ints, caps: Floats, count: int, prices: Floats, aim: float, steps: int) -> Relaxation:
-        costs = self.network.cost[free]
-        caps = np.minimum(caps, self.network.ceiling)
-        slack = min(self.cost, self.network.ceiling) - self.cutoff
-        return relax(costs, self.network.opening[free], caps, count, prices, aim - slack, steps, self.work)

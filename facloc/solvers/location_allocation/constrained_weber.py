@@ -1,4 +1,7 @@
-"""The centre step under constraints: the best place for each group that keeps its sites in reach."""
+"""The constrained Weber problem, by sequential quadratic programming.
+
+It is the centre step under constraints: the best place for each group that keeps its sites in reach.
+"""
 
 from dataclasses import replace
 
@@ -6,22 +9,28 @@ import numpy as np
 
 from facloc.arrays import Floats, Ints, smallest
 from facloc.model.objectives import SLACK
-from facloc.model.problem import Places, Problem
+from facloc.model.places import Places
+from facloc.model.problem import Problem
 from facloc.model.solution import Solution
+from facloc.solvers.assignment.cheapest import assignment_of
 from facloc.solvers.continuous.lloyd import polish
 from facloc.solvers.covering.min_circle import enclosing_centres
-from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
+from facloc.solvers.effort import Step, Work
 from facloc.spatial.geometry import squared_norm
 from facloc.spatial.points import WeightedPoints
 
 # Aim just inside each limit, so that the answer also passes a check that allows no rounding.
 _INSIDE = 1 - 2e-9
+_POLISHED_POINTS, _LEAST_POLISHING, _MOST_POLISHING = 2e5, 4, 60  # Rounds × sites, and rounds.
+_WATCHED_AT_ONCE, _MOST_WATCHING_ROUNDS = 24, 8  # Only the sites nearest to their limits become constraints.
+_TOLERANCE, _MOST_ITERATIONS = 1e-11, 40
+_COSTING = Step(60_000, 8)
 
 
-def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -> Places:
-    served, rules, pinned = ground.assignment(problem, solution), problem.rules, len(problem.existing)
-    shares = replace(ground.rows, points=ground.rows.points[:, served.site], weights=served.demand)
+def relocate(problem: Problem, solution: Solution, work: Work) -> Places:
+    served, rules, sites = assignment_of(problem, solution), problem.rules, problem.site_points
+    movable = np.flatnonzero(~solution.facilities.is_forced)
+    shares = replace(sites, points=sites.points[:, served.site], weights=served.demand)
     centres = problem.points(solution.facilities).copy()
     longest = problem.objective.longest
     circles = enclosing_centres(shares, centres, served.facility, work) if longest else centres
@@ -29,12 +38,12 @@ def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -
     spare = 0.0 if problem.objective.uncovered else solution.covered_demand - rules.service_share * total
     covered = (served.distance <= rules.service_distance * SLACK) & (served.demand > 0)
     covered &= problem.objective.uncovered or rules.service_share > 0
-    for j in pinned + work.rng.permutation(centres.shape[1] - pinned):
+    for j in work.rng.permutation(movable):
         members = np.flatnonzero(served.facility == j)
         if not len(members):
             continue
         group, here = shares.subset(members), centres[:, j : j + 1]
-        rounds = int(np.clip(2e5 / len(group), 4, 60))
+        rounds = int(np.clip(_POLISHED_POINTS / len(group), _LEAST_POLISHING, _MOST_POLISHING))
         ideal = circles[:, j : j + 1] if longest else polish(group, here, 0, work, rounds)[0]
         distance = problem.geometry.distances(ideal, group.points)[0]
         # Coverage beyond the required share may be given up, starting with the sites that hold it back most.
@@ -46,7 +55,7 @@ def relocate(problem: Problem, ground: Ground, solution: Solution, work: Work) -
         limits = np.where(covered[members], min(rules.service_distance, rules.max_distance), rules.max_distance)
         best = ideal if (distance <= limits * _INSIDE).all() else _within_limits(group, here, limits, longest, work)
         centres[:, j] = best[:, 0]
-    return problem.with_new(centres[:, pinned:])
+    return problem.with_new(centres[:, movable])
 
 
 def _within_limits(group: WeightedPoints, here: Floats, limits: Floats, longest: bool, work: Work) -> Floats:
@@ -65,7 +74,7 @@ def _within_limits(group: WeightedPoints, here: Floats, limits: Floats, longest:
         return squared_norm(group.points[:, rows] - geometry.project(here + axes @ unknowns[:2, None]))
 
     def cost(unknowns: Floats) -> float:
-        work.add(60_000 + 8 * len(group))
+        work.count(_COSTING, len(group))
         return unknowns[2] if longest else float(group.total(chords(unknowns))) / unit
 
     def room(unknowns: Floats, rows: Ints) -> Floats:
@@ -75,11 +84,16 @@ def _within_limits(group: WeightedPoints, here: Floats, limits: Floats, longest:
 
     unknowns, everyone = np.array([0.0, 0.0, 1.0][: 2 + longest]), np.arange(len(group))
     watched = everyone[:0]
-    for _ in range(8):
-        watched = np.union1d(watched, smallest(room(unknowns, everyone).min(axis=0), 24))
+    for _ in range(_MOST_WATCHING_ROUNDS):
+        watched = np.union1d(watched, smallest(room(unknowns, everyone).min(axis=0), _WATCHED_AT_ONCE))
         constraint = {"type": "ineq", "fun": lambda trial, rows=watched: room(trial, rows).ravel()}
         unknowns = minimize(
-            cost, unknowns, method="SLSQP", constraints=constraint, tol=1e-11, options={"maxiter": 40}
+            cost,
+            unknowns,
+            method="SLSQP",
+            constraints=constraint,
+            tol=_TOLERANCE,
+            options={"maxiter": _MOST_ITERATIONS},
         ).x
         if room(unknowns, everyone).min() > _INSIDE - 1:
             return geometry.project(here + axes @ unknowns[:2, None])

@@ -1,79 +1,90 @@
-"""Placement on candidates for the sum objectives: one matrix where it fits, else in two stages."""
+"""The sum objectives on candidates: one cost matrix where it fits, else a coreset and a shortlist."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from facloc.arrays import Ints
-from facloc.model.problem import Places, Problem
-from facloc.model.proofs import LowerBound
+from facloc.arrays import Ints, draw
+from facloc.model import cost_model
+from facloc.model.places import Places
+from facloc.model.problem import Problem
 from facloc.model.solution import Outcome, Solution
-from facloc.solvers.continuous.operators import draw
+from facloc.solvers.bounds.many_candidates import bound_many_candidates
+from facloc.solvers.continuous.multilevel import best_centres
 from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
-from facloc.solvers.discrete.selection import choose
+from facloc.solvers.discrete.selection import choose, choose_and_prove
 from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground, snapped
-from facloc.solvers.location_allocation.alternation import finish
-from facloc.solvers.methods.anywhere import unconstrained
-from facloc.solvers.scoring import score
-from facloc.spatial.points import WeightedPoints, nearest
+from facloc.solvers.evaluation import evaluate
+from facloc.solvers.location_allocation.alternation import carry_to_rows
+from facloc.spatial.points import WeightedPoints, nearest, nearest_distinct
 
-ONE_MATRIX = 2.5e6
-_ONE_MATRIX_TO_PROVE = 2.5e7
-_THINNED = 1000
+_ONE_MATRIX, _ONE_MATRIX_TO_PROVE = 2.5e6, 2.5e7
+_BUDGET_TO_PROVE, _MOST_TIMES_TO_PROVE = 6e10, 5
+_SMALL_MATRIX, _BUDGET_IF_SMALL, _BUDGET_IF_LARGE, _MOST_TIMES = 1e6, 2e9, 5e8, 4
+_POINTS_PER_FACILITY = 24
+_LEAST_SHORTLIST, _SHORTLIST_PER_FACILITY, _CHEAP_PER_FACILITY, _ROOMY_PER_FACILITY = 1000, 6, 5, 2
+_EVALUATING_BUDGET = 3e8
 
 
-def place_on_candidates(
-    problem: Problem, ground: Ground, k: int, starts: list[Places], work: Work, prove: bool
-) -> Outcome:
-    """The best solution found, which may break a constraint."""
-    candidates, pinned = problem.candidates, len(problem.existing)
-    assert candidates is not None
-    routes = len(candidates) * len(ground.rows)
-    known = [facilities.rows[pinned:] for facilities in starts]
-    if problem.on_matrix or routes <= (_ONE_MATRIX_TO_PROVE if prove else ONE_MATRIX):
-        places = problem.existing + candidates
-        network = cost_matrix_of(problem, places, ground.rows)
-        indices = [np.append(np.arange(pinned), pinned + rows) for rows in known]
-        choice = choose(network, k, work, indices, _proof_budget(network, work, prove))
-        best = _best_of(problem, ground, [places[chosen] for chosen in choice.finalists], starts, work)
-        unit = problem.costs.transport_factor if problem.minimises_total_cost else 1.0
-        return Outcome(best, choice.proof.rescaled(unit) if isinstance(choice.proof, LowerBound) else choice.proof)
-    sites = ground.stand_in(max(work.by_effort(512, 1024, 4096), 24 * k), problem.rules.max_distance < np.inf)
-    known.append(snapped(problem, unconstrained(problem, ground, k, work)[:, pinned:]))
-    kept = np.union1d(np.concatenate(known), _thinned(problem, sites, k, work))
-    places = problem.existing + candidates[kept]
-    indices = [np.append(np.arange(pinned), pinned + np.searchsorted(kept, rows)) for rows in known]
-    chosen = choose(cost_matrix_of(problem, places, sites), k, work, indices, 0).finalists[0]
+def fits_one_matrix(problem: Problem, to_prove: bool = False) -> bool:
+    routes = len(problem.places.optional) * len(problem.sites)
+    return problem.on_matrix or routes <= (_ONE_MATRIX_TO_PROVE if to_prove else _ONE_MATRIX)
+
+
+def place_on_one_matrix(problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
+    places = problem.places
+    matrix = cost_matrix_of(problem, places)
+    choice = choose_and_prove(matrix, k, work, [*map(places.positions_of, starts)], _proof_budget(matrix, work))
+    best = _best_of(problem, [places[chosen] for chosen in choice.finalists], starts, work)
+    return Outcome(best, cost_model.as_minimised(problem, choice.proof))
+
+
+def _proof_budget(matrix: CostMatrix, work: Work) -> float:
+    if work.must_prove:
+        return work.budget(_BUDGET_TO_PROVE, _MOST_TIMES_TO_PROVE)
+    return work.budget(_BUDGET_IF_SMALL if matrix.distance.size <= _SMALL_MATRIX else _BUDGET_IF_LARGE, _MOST_TIMES)
+
+
+def place_on_a_shortlist(problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
+    """Interchange on a coreset and a shortlist, then moves to nearby candidates on a finer coreset."""
+    forced, candidates = problem.places.forced, problem.places.optional
+    sites = problem.coresets.stand_in(
+        max(work.effort.candidate_coreset, _POINTS_PER_FACILITY * k), problem.rules.ranged
+    )
+    centres = best_centres(problem.coresets, problem.forced_points, k, work)[:, len(forced) :]
+    known = [
+        *(candidates.positions_of(start.optional) for start in starts),
+        nearest_distinct(centres, problem.optional_points),
+    ]
+    shortlist = np.union1d(np.concatenate(known), _shortlist(problem, sites, k, work))
+    places = (forced + candidates[shortlist]).in_order()
+    indices = [places.positions_of(forced + candidates[chosen]) for chosen in known]
+    chosen = choose(cost_matrix_of(problem, places, sites), k, work, indices)[0]
     finalists = {tuple(sorted(option)): places[option] for option in (chosen, indices[-1])}
-    best = min((finish(problem, ground, facilities, work) for facilities in finalists.values()), key=Solution.rank)
-    return Outcome(best if best.feasible else _best_of(problem, ground, [best.facilities], starts, work))
+    best = min((carry_to_rows(problem, facilities, work) for facilities in finalists.values()), key=Solution.rank)
+    if not best.feasible:
+        best = _best_of(problem, [best.facilities], starts, work)
+    return Outcome(best, bound_many_candidates(problem, best.facilities, work) if work.must_prove else None)
 
 
-def _proof_budget(network: CostMatrix, work: Work, prove: bool) -> float:
-    if prove:
-        return 6e10 * min(work.effort, 5)
-    return min(work.effort, 4) * (2e9 if network.distance.size <= 1e6 else 5e8)
-
-
-def _thinned(problem: Problem, sites: WeightedPoints, k: int, work: Work) -> Ints:
+def _shortlist(problem: Problem, sites: WeightedPoints, k: int, work: Work) -> Ints:
     """The candidates nearest to a spread of the demand, and the cheapest and roomiest."""
-    candidates, count = problem.candidates, max(_THINNED, 6 * k)
-    assert candidates is not None
+    candidates, count = problem.places.optional, max(_LEAST_SHORTLIST, _SHORTLIST_PER_FACILITY * k)
     if len(candidates) <= count:
         return np.arange(len(candidates))
     drawn = draw(np.sqrt(sites.weights)[None], count, work.rng)[0]
     spread = sites.subset(np.union1d(drawn, np.flatnonzero(sites.weights == 0)))
-    cheap = np.argsort(problem.fixed_costs(candidates), kind="stable")
-    roomy = np.argsort(-candidates.capacity, kind="stable")
-    return np.concatenate([nearest(spread, problem.candidate_points)[0], cheap[: 5 * k], roomy[: 2 * k]])
+    cheap = np.argsort(cost_model.fixed_costs(problem, candidates), kind="stable")[: _CHEAP_PER_FACILITY * k]
+    roomy = np.argsort(-candidates.capacity, kind="stable")[: _ROOMY_PER_FACILITY * k]
+    return np.concatenate([nearest(spread, problem.optional_points)[0], cheap, roomy])
 
 
-def _best_of(problem: Problem, ground: Ground, finalists: list[Places], spares: list[Places], work: Work) -> Solution:
-    """Score the finalists while that is cheap, and the spares too if none keeps the rules."""
-    best, limit = None, work.spent + work.effort * 3e8
-    for position, facilities in enumerate([*finalists, *spares]):
-        if best is not None and best.feasible and (work.spent > limit or position >= len(finalists)):
+def _best_of(problem: Problem, finalists: list[Places], spares: Sequence[Places], work: Work) -> Solution:
+    """Evaluate the finalists while that is cheap, and the spares too if none keeps the rules."""
+    deadline = work.deadline(_EVALUATING_BUDGET)
+    best = evaluate(problem, finalists[0], work)
+    for position, facilities in enumerate([*finalists[1:], *spares], 1):
+        if best.feasible and (work.spent > deadline or position >= len(finalists)):
             break
-        solution = score(problem, ground, facilities, work)
-        best = solution if solution.beats(best) else best
-    assert best is not None
+        best = min(best, evaluate(problem, facilities, work), key=Solution.rank)
     return best

@@ -1,58 +1,74 @@
-"""The `worst` objective under any constraints: a search for the least range at which they can be kept."""
+"""The `worst` objective under any constraints: a bisection for the least range at which they can be kept."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from facloc.model.objectives import DISTANCE, SLACK
-from facloc.model.problem import Places, Problem
+from facloc.model.places import Places
+from facloc.model.problem import Problem
 from facloc.model.proofs import Infeasibility, least_value
 from facloc.model.solution import Outcome, Solution
 from facloc.solvers.assignment.capacitated import EXACT_SITES
-from facloc.solvers.bounds.anywhere import bound_beyond
-from facloc.solvers.effort import Work
-from facloc.solvers.ground import Ground
+from facloc.solvers.bounds.infeasibility import bound_beyond
+from facloc.solvers.covering.p_centre import Reach, least_reach, reach_within_range
+from facloc.solvers.effort import Proofs, Work
+from facloc.solvers.evaluation import evaluate
 from facloc.solvers.location_allocation.alternation import alternate
-from facloc.solvers.methods.anywhere import shake_exactly
-from facloc.solvers.methods.minisum import beyond_range, least_sum, reach_for
-from facloc.solvers.scoring import score
+from facloc.solvers.location_allocation.jumps import shake_exactly
+from facloc.solvers.methods import Method
+from facloc.solvers.methods.minisum import beyond_range
+
+_BUDGET = 5e9
+_SHARE_PER_RANGE, _SHARE_PER_RANGE_ON_FEW_SITES = 0.3, 0.9  # Of a whole search's budget.
+_RANGES_TO_BE_EXACT = 40
+_ALTERNATIONS = 4
+_ROUNDING = SLACK**3  # A radius passes through three steps that each allow the slack.
+_SAME_RANGE = 1 + 1e-6
+_SHORTEST_RANGE = 1e-100
 
 
-def least_longest(
-    problem: Problem, ground: Ground, k: int, starts: Sequence[Places], work: Work, prove: bool
-) -> Outcome:
+def least_longest(least_sum: Method, problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
     """The least range that keeps the rules, and within it the least average distance."""
-    reach = reach_for(problem, ground, k, work, prove, None)
+    reach = least_reach(problem, k, work)
     if reach.longest > problem.rules.max_distance * SLACK >= reach.bound:
-        reach = replace(reach_for(problem, ground, k, work, prove, problem.rules.max_distance), bound=reach.bound)
-    refusal = beyond_range(problem, ground, reach, work)
-    if refusal:
+        reach = replace(reach_within_range(problem, k, work), bound=reach.bound)
+    if refusal := beyond_range(problem, reach, work):
         return refusal
-    free, small = problem.candidates is None, len(ground.rows) <= EXACT_SITES
-    best = min((score(problem, ground, start, work) for start in (reach.facilities, *starts)), key=Solution.rank)
-    proof = reach.proof
-    low, radius = reach.longest, reach.longest
-    hasty = replace(work, effort=work.effort * (0.9 if small else 0.3), proving=False, spent=0.0)
-    limit = work.spent + work.effort * 5e9
-    for _ in range(work.by_effort(4, 8, 14) if free or not small else 40):
-        within = replace(problem, objective=DISTANCE, rules=replace(problem.rules, max_distance=max(radius, 1e-100)))
-        outcome = least_sum(within, ground, k, [best.facilities, reach.facilities], hasty, False)
+    best = min((evaluate(problem, start, work) for start in (reach.facilities, *starts)), key=Solution.rank)
+    outcome = _bisect(least_sum, problem, reach, best, work)
+    assert outcome.solution is not None
+    may_shrink = outcome.solution.feasible and outcome.solution.max_distance > reach.longest * _SAME_RANGE
+    if may_shrink and problem.anywhere and len(problem.sites) <= EXACT_SITES:
+        return replace(outcome, solution=shake_exactly(problem, outcome.solution, problem.site_points.points, work))
+    return outcome
+
+
+def _bisect(least_sum: Method, problem: Problem, reach: Reach, best: Solution, work: Work) -> Outcome:
+    """Start at the range that would do without capacities or a share."""
+    proof, few_sites = reach.proof, len(problem.sites) <= EXACT_SITES
+    effort = work.effort.hasty(_SHARE_PER_RANGE_ON_FEW_SITES if few_sites else _SHARE_PER_RANGE)
+    hasty, deadline = replace(work, effort=effort, proofs=Proofs.UNWANTED, spent=0.0), work.deadline(_BUDGET)
+    low = radius = reach.longest
+    for _ in range(_RANGES_TO_BE_EXACT if few_sites and not problem.anywhere else work.effort.minimax_ranges):
+        rules = replace(problem.rules, max_distance=max(radius, _SHORTEST_RANGE))
+        within = replace(problem, objective=DISTANCE, rules=rules, costs=replace(problem.costs, transport_rate=None))
+        outcome = least_sum(within, len(best.facilities), [best.facilities, reach.facilities], hasty)
         if outcome.solution is not None:
-            found = score(problem, ground, outcome.solution.facilities, work)
-            found = alternate(problem, ground, found, work, 4) if free and radius > reach.longest else found
-            best = found if replace(found, minimised=found.minimised / SLACK**3).beats(best) else best
-        ruled_out = isinstance(outcome.proof, Infeasibility)
-        if radius >= problem.rules.max_distance and not best.feasible:
-            return Outcome(best, outcome.proof if ruled_out else None)
-        if not best.feasible or best.max_distance > radius * SLACK**3:
+            found = evaluate(problem, outcome.solution.facilities, work)
+            if problem.anywhere and radius > reach.longest:
+                found = alternate(problem, found, work, _ALTERNATIONS)
+            best = found if found.beats(best, margin=1 / _ROUNDING - 1) else best
+        ruled_out = outcome.proof if isinstance(outcome.proof, Infeasibility) else None
+        if not best.feasible and radius >= problem.rules.max_distance:
+            return Outcome(best, ruled_out)
+        if not best.feasible or best.max_distance > radius * _ROUNDING:
             low = radius
-            if isinstance(outcome.proof, Infeasibility):
-                proof = max(proof, bound_beyond(problem, ground, radius, outcome.proof), key=least_value)
-        if best.feasible and best.max_distance <= max(low * (1 + 1e-6), least_value(proof)):
-            break
-        if best.feasible and work.spent + hasty.spent > limit:
+            proof = (
+                proof if ruled_out is None else max(proof, bound_beyond(problem, radius, ruled_out), key=least_value)
+            )
+        is_settled = best.max_distance <= max(low * _SAME_RANGE, least_value(proof))
+        if best.feasible and (is_settled or work.spent + hasty.spent > deadline):
             break
         low = max(low, least_value(proof))
         radius = (low + best.max_distance) / 2 if best.feasible else problem.rules.max_distance
-    if free and small and best.max_distance > reach.longest * (1 + 1e-6):
-        best = shake_exactly(problem, ground, best, ground.rows.points, work)
     return Outcome(best, proof)

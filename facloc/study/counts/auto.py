@@ -15,7 +15,7 @@ from facloc.model.objectives import DISTANCE, SLACK
 from facloc.model.problem import Problem, Rules
 from facloc.model.proofs import Infeasibility, least_value
 from facloc.model.solution import Status
-from facloc.solvers.bounds.anywhere import AnyCount
+from facloc.solvers.bounds.any_count import AnyCount
 from facloc.solvers.bounds.infeasibility import largest_capacities
 from facloc.study.counts.sweep import Sweep, least_fixed
 
@@ -28,10 +28,10 @@ class CountSearch:
 
     def __init__(self, sweep: Sweep, largest: int, relaxed: Sweep | None = None) -> None:
         problem = sweep.prices
-        self.sweep, self.least, self.largest = sweep, max(1, len(problem.existing)), largest
+        self.sweep, self.least, self.largest = sweep, max(1, len(problem.places.forced)), largest
         self.relaxed = relaxed or _relaxed(sweep)
         # One count past the limit stands for all those beyond it.
-        beyond = problem.candidates is None or largest < len(problem.existing) + len(problem.candidates)
+        beyond = largest < problem.largest_network
         self.fixed = least_fixed(problem, largest + 1 + beyond)
         self.most = max(self.least, int(np.flatnonzero(self.fixed[: largest + 1] < np.inf)[-1]))
         self.any_count = AnyCount()
@@ -155,7 +155,7 @@ class CountSearch:
 
 
 def _without_budget(problem: Problem) -> Problem:
-    return replace(problem, costs=replace(problem.costs, budget=np.inf)) if problem.budget_limits_choice else problem
+    return problem.without_budget() if problem.budget_limits_choice else problem
 
 
 def _relaxed(sweep: Sweep) -> Sweep:

@@ -13,8 +13,10 @@ from typing import Protocol
 
 import numpy as np
 
-from facloc.arrays import Mask
-from facloc.model.problem import Places, Problem
+from facloc.arrays import Floats
+from facloc.model import cost_model
+from facloc.model.places import Places
+from facloc.model.problem import Problem
 from facloc.model.solution import Solution
 from facloc.results.result import Range
 
@@ -52,8 +54,8 @@ class _TransportRate:
 
     def pricer(self, network: _Network) -> Callable[[float], float]:
         costs, building = self.problem.costs, network.facilities.building
-        fixed = costs.total(building, float(network.facilities.overhead.sum()), 0.0)
-        transport = costs.transport_factor * network.demand_distance / self.value
+        bill = cost_model.bill(self.problem, network.facilities, network.demand_distance)
+        fixed, transport = bill.total - bill.transport, bill.transport / self.value
         return lambda value: fixed + transport * value if costs.affordable(building) else math.inf
 
 
@@ -62,29 +64,32 @@ class _PlantCost:
 
     def __init__(self, problem: Problem, recommended: Places) -> None:
         self.problem, self.value = problem, problem.costs.plant_cost
-        own = np.full(1, self.value) if problem.candidates is None else problem.candidates.plant_cost
-        self.follows: Mask = own == self.value
-        if not self.follows.all() and not (self.value and self.follows.any()):
-            new = recommended.plant_cost[len(problem.existing) :]
-            self.follows, self.value = np.ones(len(own), bool), float((new if len(new) else own).mean())
+        new = problem.places[~problem.places.exists].plant_cost
+        pays_it = np.append(new == self.value, [True] * problem.anywhere)
+        self.moves_all = not pays_it.all() and not (self.value and pays_it.any())
+        if self.moves_all:
+            built = recommended.plant_cost[~recommended.exists]
+            self.value = float((built if len(built) else new).mean())
+        moves_alike = (self.moves_all or pays_it.all()) and problem.places.optional.exists.sum() == 0
         budgeted = problem.has_own_costs and problem.costs.budget < math.inf
-        self.moves_facilities = budgeted or (problem.minimises_total_cost and not self.follows.all())
+        self.moves_facilities = budgeted or (problem.minimises_total_cost and not moves_alike)
+
+    def _plant_costs(self, places: Places, value: float) -> Floats:
+        follows = ~places.exists & (self.moves_all | (places.plant_cost == self.value))
+        return np.maximum(places.plant_cost + (value - self.value) * follows, 0)
 
     def problem_at(self, value: float) -> Problem:
-        problem, candidates, shift = self.problem, self.problem.candidates, value - self.value
-        if candidates is not None:
-            moved = np.maximum(candidates.plant_cost + shift * self.follows, 0)
-            candidates = replace(candidates, plant_cost=moved)
-        costs = replace(problem.costs, plant_cost=max(problem.costs.plant_cost + shift, 0))
-        return replace(problem, candidates=candidates, costs=costs)
+        problem = self.problem
+        places = replace(problem.places, plant_cost=self._plant_costs(problem.places, value))
+        costs = replace(problem.costs, plant_cost=max(problem.costs.plant_cost + (value - self.value), 0))
+        return replace(problem, places=places, costs=costs)
 
     def pricer(self, network: _Network) -> Callable[[float], float]:
-        costs, new = self.problem.costs, network.facilities[len(self.problem.existing) :]
-        follows, overhead = self.follows[new.rows], float(network.facilities.overhead.sum())
+        costs, bill = self.problem.costs, cost_model.bill(self.problem, network.facilities, network.demand_distance)
 
         def total(value: float) -> float:
-            building = float(np.maximum(new.plant_cost + (value - self.value) * follows, 0).sum())
-            return costs.total(building, overhead, network.demand_distance) if costs.affordable(building) else math.inf
+            building = float(self._plant_costs(network.facilities, value).sum())
+            return bill.total - bill.building + costs.financed(building) if costs.affordable(building) else math.inf
 
         return total
 
@@ -118,7 +123,7 @@ class _Networks:
 
     def add(self, solutions: Iterable[Solution]) -> None:
         for solution in solutions:
-            key = (solution.demand_distance, *solution.facilities.rows.tolist())
+            key = (solution.demand_distance, *solution.facilities.index.tolist())
             if key not in self._known and solution.feasible_but_for_money and not solution.unrouted_demand:
                 self._known.add(key)
                 self.all.append(_Network(self.problem.restated(solution.facilities), solution.demand_distance))

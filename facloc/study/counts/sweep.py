@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from facloc.arrays import Floats
+from facloc.model import cost_model
 from facloc.model.objectives import DISTANCE
-from facloc.model.problem import Problem
+from facloc.model.places import Places
+from facloc.model.problem import Problem, places_at
 from facloc.model.proofs import least_value
 from facloc.model.solution import Outcome, Solution, Status
 
@@ -49,7 +51,7 @@ class Sweep:
         facilities = self.prices.restated(solution.facilities)
         if within_budget and not costs.affordable(facilities.building):
             return math.inf
-        return costs.total(facilities.building, float(facilities.overhead.sum()), solution.demand_distance)
+        return cost_model.bill(self.prices, facilities, solution.demand_distance).total
 
     def least_total(self, k: int) -> float:
         """What every feasible network of this size is proven to cost at least."""
@@ -82,30 +84,28 @@ class Sweep:
 def least_fixed(problem: Problem, size: int) -> Floats:
     """For each count below `size`, the least that building and running can cost; infinite past the budget."""
     costs = problem.costs
-    plant_cost, overhead = _new_costs(problem, size)
-    building = _cheapest_sums(problem, plant_cost, size)
+    building = _least_sums(problem, lambda places: places.plant_cost, size)
     financed = np.array([costs.financed(outlay) if costs.affordable(outlay) else np.inf for outlay in building])
-    apart = financed + costs.annuity * _cheapest_sums(problem, overhead, size)
-    together = _cheapest_sums(problem, min(costs.loan_factor, 1) * plant_cost + costs.annuity * overhead, size)
-    return np.maximum(apart, together) + costs.annuity * problem.existing.overhead.sum()
+    apart = financed + _least_fixed_costs(problem, size, building_factor=0)
+    return np.maximum(apart, _least_fixed_costs(problem, size, min(costs.loan_factor, 1)))
 
 
 def _most_added(problem: Problem, size: int) -> Floats:
     """Running sums, whose difference between two counts is the most that going from one to the other need cost."""
     costs = problem.costs
-    plant_cost, overhead = _new_costs(problem, size)
     if problem.has_own_costs:
-        return _cheapest_sums(problem, max(costs.loan_factor, 1) * plant_cost + costs.annuity * overhead, size)
-    financed = np.array([costs.financed(outlay) for outlay in _cheapest_sums(problem, plant_cost, size)])
-    return financed + costs.annuity * _cheapest_sums(problem, overhead, size)
+        return _least_fixed_costs(problem, size, max(costs.loan_factor, 1))
+    financed = np.array([costs.financed(outlay) for outlay in _least_sums(problem, lambda p: p.plant_cost, size)])
+    return financed + _least_fixed_costs(problem, size, building_factor=0)
 
 
-def _new_costs(problem: Problem, size: int) -> tuple[Floats, Floats]:
-    if problem.candidates is None:
-        return np.full(size, problem.costs.plant_cost), np.full(size, problem.costs.overhead)
-    return problem.candidates.plant_cost, problem.candidates.overhead
+def _least_fixed_costs(problem: Problem, size: int, building_factor: float) -> Floats:
+    return _least_sums(problem, lambda places: cost_model.fixed_costs(problem, places, building_factor), size)
 
 
-def _cheapest_sums(problem: Problem, each: Floats, size: int) -> Floats:
-    """For each count below `size`, the sum over that many facilities' cheapest new ones."""
-    return np.append(np.zeros(len(problem.existing) + 1), np.cumsum(np.sort(each)[:size]))[:size]
+def _least_sums(problem: Problem, figure: Callable[[Places], Floats], size: int) -> Floats:
+    """For each count below `size`, the least sum of a figure over that many facilities."""
+    forced = problem.places.forced
+    anywhere = places_at(np.empty((2, size * problem.anywhere)), problem.costs, problem.rules)
+    offered = np.sort(np.append(figure(problem.places.optional), figure(anywhere)))[:size]
+    return np.append(np.zeros(len(forced) + 1), np.cumsum(offered))[:size] + figure(forced).sum()

@@ -1,7 +1,7 @@
 """From the `distances` setting to a row of distances for each site of the study."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,16 @@ class Matrix:
     @cached_property
     def column_of(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.facility_ids)}
+
+    def with_sites_as_facilities(self, site_ids: pl.Series) -> "Matrix":
+        """A site is at no distance from itself, even where the matrix leaves that pair, or that facility, out."""
+        missing = [name for name in site_ids.unique(maintain_order=True) if name not in self.column_of]
+        ids = self.facility_ids + (missing if self.is_cut_off else [])
+        distances = np.pad(self.distances, ((0, 0), (0, len(ids) - len(self.facility_ids))), constant_values=np.inf)
+        columns = positions(site_ids, pl.Series(ids))
+        own = np.flatnonzero(columns >= 0), columns[columns >= 0]
+        distances[own] = np.where(np.isinf(distances[own]), 0, distances[own])
+        return replace(self, facility_ids=ids, distances=distances)
 
     def lacks(self, ids: list[str], label: str) -> InputError:
         return InputError(

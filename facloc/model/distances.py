@@ -1,0 +1,125 @@
+"""Where distances come from: straight lines, or the user's own matrix."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from facloc.arrays import Floats, Ints, blocks
+from facloc.model.places import Places
+from facloc.spatial.coreset import Coresets
+from facloc.spatial.geometry import Geometry, squared_chords
+from facloc.spatial.points import WeightedPoints, nearest
+
+ALL = slice(None)
+_ROWS_AT_ONCE = 1 << 15
+_MOST_KEPT_ROWS = 3_000_000  # Up to here the prepared blocks are kept between passes.
+_ROUNDING = 1 + 1e-6
+
+
+class Distances(ABC):
+    """From places to the sites of one study. An infinite distance is no route."""
+
+    @abstractmethod
+    def between(self, places: Places, rows: Ints | slice = ALL) -> Floats:
+        """The (places, sites) matrix."""
+
+    @abstractmethod
+    def nearest(self, places: Places) -> tuple[Ints, Floats]:
+        """Each site's nearest place, and its distance."""
+
+    @abstractmethod
+    def nearest_sites(self, places: Places, labels: Ints, distance: Floats) -> Ints:
+        """Each place's nearest site. `labels` and `distance` give one of the places for each site."""
+
+    @abstractmethod
+    def all_have_routes(self, places: Places) -> bool: ...
+
+
+class DistanceMatrix(Distances):
+    def __init__(self, by_site: Floats) -> None:
+        """`by_site` is (sites, places). A last row of no routes is added, which an UNLISTED place finds."""
+        self.values = np.full((by_site.shape[1] + 1, len(by_site)), np.inf)
+        self.values[:-1] = by_site.T
+
+    def between(self, places: Places, rows: Ints | slice = ALL) -> Floats:
+        if isinstance(rows, slice):
+            return self.values[places.matrix_row, rows]
+        return self.values[np.ix_(places.matrix_row, rows)]
+
+    def nearest(self, places: Places) -> tuple[Ints, Floats]:
+        labels, least = np.zeros(self.values.shape[1], np.intp), np.full(self.values.shape[1], np.inf)
+        for place, row in enumerate(places.matrix_row):
+            np.putmask(labels, self.values[row] < least, place)
+            np.minimum(least, self.values[row], out=least)
+        return labels, least
+
+    def nearest_sites(self, places: Places, labels: Ints, distance: Floats) -> Ints:
+        return np.array([self.values[row].argmin() for row in places.matrix_row])
+
+    def all_have_routes(self, places: Places) -> bool:
+        return all(self.values[row].max() < np.inf for row in places.matrix_row)
+
+
+class StraightLines(Distances):
+    """It keeps what every k shares: the embedded sites, and their coresets."""
+
+    def __init__(self, geometry: Geometry, coordinates: Floats, demand: Floats) -> None:
+        self.geometry, self._coordinates, self._demand = geometry, coordinates, demand
+        self._coresets: dict[int, Coresets] = {}
+        self._blocks: dict[int, WeightedPoints] = {}
+        self._lock = Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StraightLines, (self.geometry, self._coordinates, self._demand)
+
+    @cached_property
+    def _sites(self) -> WeightedPoints:
+        return WeightedPoints(self.geometry.embed(self._coordinates), self._demand, self.geometry)
+
+    def coresets(self, power: int) -> Coresets:
+        with self._lock:
+            if power not in self._coresets:
+                self._coresets[power] = Coresets(replace(self._sites, power=power), self._coordinates)
+            return self._coresets[power]
+
+    def points(self, places: Places) -> Floats:
+        assert places.coordinates is not None
+        return self.geometry.embed(places.coordinates)
+
+    def between(self, places: Places, rows: Ints | slice = ALL) -> Floats:
+        return self.geometry.distances(self.points(places), self._sites.points[:, rows])
+
+    def nearest(self, places: Places) -> tuple[Ints, Floats]:
+        points = self.points(places)
+        labels, distance = np.empty(len(self._sites), np.intp), np.empty(len(self._sites))
+        for part, block in self._in_blocks():
+            labels[part], chords = nearest(block, points)
+            distance[part] = self.geometry.distance(chords)
+        return labels, distance
+
+    def _in_blocks(self) -> Iterator[tuple[slice, WeightedPoints]]:
+        sites = self._sites
+        for part in blocks(len(sites), size=_ROWS_AT_ONCE):
+            block = self._blocks.get(part.start)
+            if block is None:
+                block = replace(sites, points=sites.points[:, part], weights=sites.weights[part])
+            if len(sites) <= _MOST_KEPT_ROWS:
+                self._blocks[part.start] = block
+            yield part, block
+
+    def nearest_sites(self, places: Places, labels: Ints, distance: Floats) -> Ints:
+        # A site nearer to a facility than any that it serves is nearer still to its own facility.
+        closest_served = np.full(len(places), np.inf)
+        np.minimum.at(closest_served, labels, distance)
+        rows = np.flatnonzero(distance <= closest_served.max() * _ROUNDING)
+        points, close = self.points(places), self._sites.points.take(rows, axis=1)
+        parts = [squared_chords(points[:, part], close).argmin(axis=1) for part in blocks(len(places), len(rows))]
+        return rows[np.concatenate(parts)]
+
+    def all_have_routes(self, places: Places) -> bool:
+        return True
