@@ -72,7 +72,9 @@ def timed(command, repeats=1, allowed=(0,)):
 
 
 def facloc(*arguments, verb="solve", repeats=1, allowed=(0,), form=("--format", "json")):
-    return timed([sys.executable, "-m", "facloc", verb, *arguments, *form], repeats, allowed)
+    # Some planar instances hold degrees, and their records treat them as flat.
+    flat = ["--x", "x", "--y", "y"] * (verb == "solve" and Path(str(arguments[0])).parent.name == "planar")
+    return timed([sys.executable, "-m", "facloc", verb, *arguments, *flat, *form], repeats, allowed)
 
 
 def peer(method, path, counts, repeats=1):
