@@ -7,7 +7,7 @@ from facloc.errors import InputError, WorkerError
 from facloc.version import __version__
 
 if TYPE_CHECKING:
-    from facloc.results.result import Facility, Option, Result
+    from facloc.results.result import Facility, Group, Option, Result
     from facloc.results.saved import load
     from facloc.study.clustering import Clustering, cluster
     from facloc.study.comparing import Comparison, compare
@@ -22,7 +22,7 @@ _HOMES = {
     "study.segments": ("ClusterOption",),
     "study.comparing": ("Comparison", "compare"),
     "study.evaluating": ("evaluate",),
-    "results.result": ("Facility", "Option", "Result"),
+    "results.result": ("Facility", "Group", "Option", "Result"),
     "results.saved": ("load",),
     "study.solving": ("solve",),
     "study.tracing": ("Trace", "trace"),
@@ -33,6 +33,7 @@ __all__ = [
     "Clustering",
     "Comparison",
     "Facility",
+    "Group",
     "InputError",
     "Option",
     "Result",

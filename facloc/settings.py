@@ -110,6 +110,8 @@ def _plain(value: Any) -> Any:
         return list(value)
     if isinstance(value, list) and len(value) <= 1000 and all(isinstance(row, Mapping) for row in value):
         return [{str(key): str(cell) for key, cell in row.items()} for row in value]
+    if isinstance(value, list) and len(value) <= 1000 and all(isinstance(name, str) for name in value):
+        return value
     if isinstance(value, Percent):
         return str(value)
     return value if value is None or isinstance(value, str | int | float) else "(data)"
@@ -137,6 +139,7 @@ class Settings(Schema):
     )
     units: str | None = _key(values.units, "Study", "km|mi", "Units for lat/lon (default km); otherwise only a label.")
     circuity: float = _key(values.at_least(1), "Study", "RATIO", "Road distance over straight distance.", 1.0)
+    by: str | None = _key(values.text, "Study", "COLUMN", "Break the figures down by this column of the sites.")
     prove: bool = _key(values.flag, "Search", "", "Find a lower bound at any size.", False)
 
     x: str | None = _key(values.text, "Reading", "COLUMN", "The x column.")
@@ -156,7 +159,10 @@ class Settings(Schema):
         "What a matrix's rows are, where its ids do not show it. The default is sites.",
     )
 
-    existing: Any = _key(values.source, "Network", "FILE", "Facilities that stay. k counts them.")
+    existing: Any = _key(values.source, "Network", "FILE", "Today's facilities. k counts those that stay.")
+    must_open: Any = _key(values.file_or_ids, "Network", "FILE|ID", "New facilities that are built in any case.")
+    served_by: str | None = _key(values.text, "Network", "COLUMN", "The sites' column that names today's facility.")
+    sources: Any = _key(values.source, "Network", "FILE", "Where the goods come from, each with a share or none.")
     candidates: Any = _key(values.places, "Network", "FILE|sites", "Build only at these places.")
     distances: Any = _key(values.source, "Network", "FILE", "Your own distance matrix, wide or long.")
     capacity: float | Percent | None = _key(
@@ -179,6 +185,13 @@ class Settings(Schema):
     transport_rate: float | None = _key(
         values.positive, "Money", "AMOUNT", "Cost per unit of demand, unit of distance and trip."
     )
+    min_charge: float = _key(values.at_least(0), "Money", "AMOUNT", "The least that one trip to a site costs.", 0.0)
+    inbound_rate: float | None = _key(values.at_least(0), "Money", "AMOUNT", "Rate from source to facility.")
+    handling_cost: float = _key(values.at_least(0), "Money", "AMOUNT", "Cost per unit through a facility.", 0.0)
+    inventory_cost: float = _key(
+        values.at_least(0), "Money", "AMOUNT", "Yearly cost of stock in one facility; k cost sqrt(k) times that.", 0.0
+    )
+    closing_cost: float | None = _key(values.number, "Money", "AMOUNT", "Let existing facilities close, at this cost.")
     trips_per_year: float = _key(values.positive, "Money", "N", "Trips a year.", 1.0)
     years: int = _key(values.whole(1, 1000), "Money", "N", "The horizon.", 1)
     discount_rate: float = _key(values.rate, "Money", "RATE", "Yearly discount rate, such as 8%.", 0.0)

@@ -153,6 +153,19 @@ def places(value: object) -> Any:
     return "sites" if isinstance(value, str) and value.strip().lower() == "sites" else source(value)
 
 
+def file_or_ids(value: object) -> Any:
+    """Text is a file if it has a table's extension or names one, and otherwise the id of a place."""
+    only = value[0] if isinstance(value, tuple) and len(value) == 1 else value
+    if not isinstance(only, str | Integral):
+        return list(value) if isinstance(value, tuple) else source(value)
+    return source(only) if isinstance(only, str) and looks_like_a_file(only, source(only)) else [text(only)]
+
+
+def looks_like_a_file(typed: str, path: Path) -> bool:
+    has_extension = re.search(r"(?i)\.(csv|tsv|txt|gz|xls[xmb]?|ods|parquet|(geo)?json)(#.*)?$", typed)
+    return typed == "-" or bool(has_extension) or os.path.isfile(path)  # noqa: PTH113
+
+
 def names(value: object) -> tuple[str, ...]:
     items = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
     return tuple(text(item) for item in items)

@@ -62,7 +62,9 @@ def setting_flags(schema: type[Schema], without: Collection[str] = ()) -> Callab
                 function = flag(f"{long}/--no-{long[2:]}", default=None, **shared)(function)
             else:
                 names = ("-k", long) if name == "k" else (long,)
-                function = flag(*names, metavar=about["shape"], multiple=name in ("k", "columns"), **shared)(function)
+                function = flag(
+                    *names, metavar=about["shape"], multiple=name in ("k", "columns", "must_open"), **shared
+                )(function)
         return function
 
     return decorate

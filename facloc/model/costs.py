@@ -21,6 +21,9 @@ class Costs:
     discount_rate: float = 0.0
     budget: float = math.inf
     loan_rate: float | None = None
+    handling_cost: float = 0.0
+    min_charge: float = 0.0
+    inventory_cost: float = 0.0
 
     @property
     def annuity(self) -> float:

@@ -34,7 +34,7 @@ class Distances(ABC):
 
     @abstractmethod
     def nearest_sites(self, places: Places, labels: Ints, distance: Floats) -> Ints:
-        """Each place's nearest site. `labels` and `distance` give one of the places for each site."""
+        """Each place's nearest site. `labels` and `distance` are what `nearest` gives."""
 
     @abstractmethod
     def all_have_routes(self, places: Places) -> bool: ...
@@ -68,18 +68,18 @@ class DistanceMatrix(Distances):
 class StraightLines(Distances):
     """It keeps what every k shares: the embedded sites, and their coresets."""
 
-    def __init__(self, geometry: Geometry, coordinates: Floats, demand: Floats) -> None:
-        self.geometry, self._coordinates, self._demand = geometry, coordinates, demand
+    def __init__(self, geometry: Geometry, coordinates: Floats, demand: Floats, tariff: Floats | None) -> None:
+        self.geometry, self._coordinates, self._demand, self._tariff = geometry, coordinates, demand, tariff
         self._coresets: dict[int, Coresets] = {}
         self._blocks: dict[int, WeightedPoints] = {}
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StraightLines, (self.geometry, self._coordinates, self._demand)
+        return StraightLines, (self.geometry, self._coordinates, self._demand, self._tariff)
 
     @cached_property
     def _sites(self) -> WeightedPoints:
-        return WeightedPoints(self.geometry.embed(self._coordinates), self._demand, self.geometry)
+        return WeightedPoints(self.geometry.embed(self._coordinates), self._demand, self.geometry, figures=self._tariff)
 
     def coresets(self, power: int) -> Coresets:
         with self._lock:
@@ -107,7 +107,7 @@ class StraightLines(Distances):
         for part in blocks(len(sites), size=_ROWS_AT_ONCE):
             block = self._blocks.get(part.start)
             if block is None:
-                block = replace(sites, points=sites.points[:, part], weights=sites.weights[part])
+                block = WeightedPoints(sites.points[:, part], sites.weights[part], self.geometry)
             if len(sites) <= _MOST_KEPT_ROWS:
                 self._blocks[part.start] = block
             yield part, block

@@ -34,6 +34,8 @@ class Places:
     plant_cost: Floats
     overhead: Floats
     capacity: Floats
+    handling_cost: Floats
+    closing_cost: Floats  # It counts only for a closable place.
 
     @classmethod
     def unlisted(cls, ids: NDArray[np.object_], coordinates: Floats | None, **figures: Floats | float) -> Places:
@@ -80,6 +82,10 @@ class Places:
     @cached_property
     def existing(self) -> Places:
         return self[self.exists]
+
+    @cached_property
+    def closable(self) -> Places:
+        return self[self.status == PlaceStatus.CLOSABLE]
 
     @property
     def building(self) -> float:

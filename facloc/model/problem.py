@@ -13,7 +13,8 @@ from facloc.errors import amount, inert
 from facloc.model.costs import Costs
 from facloc.model.distances import DistanceMatrix, Distances, StraightLines
 from facloc.model.objectives import ANY_ROUTE, DISTANCE, SLACK, Objective
-from facloc.model.places import UNLISTED, Places
+from facloc.model.places import UNLISTED, Places, PlaceStatus
+from facloc.model.sources import Sources
 from facloc.spatial.coreset import Coresets
 from facloc.spatial.geometry import Geometry
 from facloc.spatial.points import WeightedPoints
@@ -29,6 +30,9 @@ class Sites:
     ids: pl.Series
     demand: Floats
     coordinates: Floats | None
+    # Where sites have their own rates or a minimum charge, three rows per unit of demand: the own rate,
+    # 1 if the study's rate applies instead, and trips. All three can be averaged when sites are merged.
+    tariff: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.demand)
@@ -37,7 +41,7 @@ class Sites:
         return inert(self.ids[int(row)])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sites, (self.ids, self.demand, self.coordinates)
+        return Sites, (self.ids, self.demand, self.coordinates, self.tariff)
 
     @cached_property
     def rows(self) -> Ints:
@@ -73,9 +77,13 @@ class Rules:
 def places_at(coordinates: Floats, costs: Costs, rules: Rules) -> Places:
     """Unnamed new facilities with the scenario's costs and capacity."""
     ids = np.full(coordinates.shape[1], "", object)
-    return Places.unlisted(
-        ids, coordinates, plant_cost=costs.plant_cost, overhead=costs.overhead, capacity=rules.capacity
-    )
+    return Places.unlisted(ids, coordinates, **shared_figures(costs, rules))
+
+
+def shared_figures(costs: Costs, rules: Rules) -> dict[str, float]:
+    """A facility's figures, unless it has its own."""
+    money = {"plant_cost": costs.plant_cost, "overhead": costs.overhead, "handling_cost": costs.handling_cost}
+    return money | {"capacity": rules.capacity, "closing_cost": 0.0}
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,7 @@ class Problem:
     rules: Rules = field(default_factory=Rules)
     costs: Costs = field(default_factory=Costs)
     units: str | None = None
+    sources: Sources | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, tuple(getattr(self, key.name) for key in fields(self))
@@ -107,7 +116,7 @@ class Problem:
 
     @property
     def plain(self) -> bool:
-        """Whether the classical problem is all there is: a sum of distances, anywhere, without constraints."""
+        """Whether it is a sum of distances or of costs, anywhere, without constraints."""
         return self.anywhere and self.objective.is_power_sum and not self.constrained
 
     @cached_property
@@ -124,16 +133,49 @@ class Problem:
     def budget_limits_choice(self) -> bool:
         """Whether some networks of a size may be affordable and others not."""
         limited = self.costs.loan_rate is None and self.costs.budget < np.inf
-        return limited and len(np.unique(self.places.optional.plant_cost)) > 1
+        return limited and len(np.unique(self._offered("plant_cost", self.places.optional))) > 1
+
+    def _offered(self, figure: str, places: Places) -> Floats:
+        """One of the places' costs, and that of a new facility if they may stand anywhere."""
+        return np.append(getattr(places, figure), [getattr(self.costs, figure)] * self.anywhere)
 
     @cached_property
     def has_own_costs(self) -> bool:
         places, costs = self.places.optional, self.costs
-        return bool((places.plant_cost != costs.plant_cost).any() or (places.overhead != costs.overhead).any())
+        differs = (places.plant_cost != costs.plant_cost) | (places.overhead != costs.overhead)
+        return bool(differs.any()) or len(self.places.closable) > 0
+
+    @cached_property
+    def least_handling(self) -> float:
+        return float(self._offered("handling_cost", self.places).min())
+
+    @cached_property
+    def has_surcharges(self) -> bool:
+        """Whether a unit of demand costs more through some facilities than through others."""
+        return self.sources is not None or bool(np.ptp(self._offered("handling_cost", self.places)))
 
     @cached_property
     def minimises_total_cost(self) -> bool:
-        return self.has_own_costs and self.costs.transport_rate is not None and self.objective is DISTANCE
+        """Otherwise the objective's value is minimised. With only a rate and shared costs, that comes to the same."""
+        if self.costs.transport_rate is None or self.objective is not DISTANCE:
+            return False
+        has_lane_costs = self.has_surcharges or self.least_handling > 0 or self.sites.tariff is not None
+        return has_lane_costs or self.has_own_costs or self.costs.inventory_cost > 0
+
+    @property
+    def nearest_is_cheapest(self) -> bool:
+        return not (self.minimises_total_cost and self.has_surcharges)
+
+    @property
+    def prices_lanes(self) -> bool:
+        """Whether the solvers need more than a route's distance to know its cost."""
+        return self.minimises_total_cost and (self.has_surcharges or self.sites.tariff is not None)
+
+    def keeping(self, kept: Ints) -> Problem:
+        """The problem in which the closable places with these indices stay, and the others are gone."""
+        places, is_closable = self.places, self.places.status == PlaceStatus.CLOSABLE
+        places = replace(places, status=np.where(is_closable, np.int8(PlaceStatus.KEPT), places.status))
+        return replace(self, places=places[~is_closable | np.isin(places.index, kept)])
 
     def uncapacitated(self) -> Problem:
         return replace(self, places=self.places.unlimited(), rules=replace(self.rules, capacity=np.inf))

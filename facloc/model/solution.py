@@ -26,13 +26,23 @@ class Assignment:
 
 
 @dataclass(frozen=True)
+class Traffic:
+    """Sums over the lanes of one trip: demand × distance, and the three parts of their cost."""
+
+    demand_distance: float
+    outbound: float
+    inbound: float
+    handling: float
+
+
+@dataclass(frozen=True)
 class Solution:
     """Distances and loads leave out the demand that has no route."""
 
     facilities: Places
     objective_value: float
-    minimised: float  # The objective value, or the total cost where candidates' own costs count.
-    demand_distance: float
+    minimised: float  # The objective value, or the total cost where that is minimised.
+    traffic: Traffic
     max_distance: float  # Infinite if any site has no route.
     covered_demand: float
     unrouted_demand: float
@@ -42,6 +52,10 @@ class Solution:
     violations: tuple[Violation, ...]
     # None where every site goes to its cheapest facility: a sweep could not hold millions of rows for each k.
     rationed: Assignment | None
+
+    @property
+    def demand_distance(self) -> float:
+        return self.traffic.demand_distance
 
     @property
     def feasible(self) -> bool:
@@ -60,7 +74,8 @@ class Solution:
 
     def beats(self, other: "Solution | None", margin: float = 0.0) -> bool:
         """Whether it is better by at least this share. With a negative margin it may be that much worse."""
-        return other is None or replace(self, minimised=self.minimised * (1 + margin)).rank() < other.rank()
+        handicapped = self.minimised * (1 + math.copysign(1, self.minimised) * margin)
+        return other is None or replace(self, minimised=handicapped).rank() < other.rank()
 
     def rank(self) -> tuple[float, ...]:
         """Nearer to keeping the rules, then lower, then with shorter trips. Last digits decide nothing."""

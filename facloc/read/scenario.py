@@ -14,7 +14,7 @@ from facloc.settings import Given, Origin, key_name
 
 LARGEST_SCENARIO = 1 << 20
 DEEPEST_NESTING = 20
-_PATH_KEYS = ("sites", "existing", "candidates", "distances")
+_PATH_KEYS = ("sites", "existing", "candidates", "distances", "sources", "must_open")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -42,11 +42,12 @@ def read_scenario(path: Path, data: bytes | None = None) -> dict[str, Given]:
     return given
 
 
-def _located(name: str, value: str, scenario: Path) -> str | Path:
+def _located(name: str, value: str, scenario: Path) -> str | Path | list[str]:
     word = value.strip().strip("“”‘’")
     if word.lower() in ("", "-", "none", "null", "~") or (name, word.lower()) == ("candidates", "sites"):
         return word
-    return scenario.parent / values.source(word.replace("\\", "/"))
+    path = scenario.parent / values.source(word.replace("\\", "/"))
+    return [word] if name == "must_open" and not values.looks_like_a_file(word, path) else path
 
 
 def _compose(text: str, label: str) -> yaml.Node | None:

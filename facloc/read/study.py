@@ -2,23 +2,26 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from facloc import values
+from facloc.arrays import Ints
 from facloc.errors import InputError, counted, quoted
 from facloc.model.costs import Costs
 from facloc.model.distances import DistanceMatrix, Distances, StraightLines
 from facloc.model.objectives import DISTANCE, KMEANS, OBJECTIVES
-from facloc.model.places import Places, PlaceStatus
-from facloc.model.problem import Problem, Rules, places_at
+from facloc.model.problem import Problem, Rules
 from facloc.read.files import STDIN, file_of
 from facloc.read.meanings.facilities import PlaceReader
+from facloc.read.meanings.goods_sources import NO_COORDINATES, read_sources, with_geometry_of_sources
 from facloc.read.meanings.matrix import read_matrix
-from facloc.read.meanings.sites import read_sites
+from facloc.read.meanings.network import is_given, read_places
+from facloc.read.meanings.site_columns import Grouping, flows_today, grouping
+from facloc.read.meanings.sites import SiteTable, read_sites
 from facloc.settings import Settings, keywords
 from facloc.spatial.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
 from facloc.values import Percent
@@ -26,6 +29,9 @@ from facloc.values import Percent
 _NEEDS = {
     "service_share": "service_distance",
     "loan_rate": "budget",
+    "inbound_rate": "sources",
+    "closing_cost": "existing",
+    "served_by": "existing",
     "matrix_site": "distances",
     "matrix_facility": "distances",
     "matrix_distance": "distances",
@@ -39,6 +45,8 @@ class Study:
     settings: Settings
     reader: PlaceReader
     notes: list[str]
+    flows_today: Ints | None  # Each site's facility among the existing ones, or -1 for its cheapest.
+    grouping: Grouping | None
 
     @property
     def columns(self) -> dict[str, str | None]:
@@ -64,67 +72,132 @@ def gather_settings(sites: Any, scenario: str | os.PathLike[str] | None, given: 
 
 
 def input_paths(settings: Settings) -> list[Path]:
-    sources = (settings.sites, settings.existing, settings.candidates, settings.distances)
+    sources = (
+        settings.sites,
+        settings.existing,
+        settings.candidates,
+        settings.distances,
+        settings.sources,
+        settings.must_open,
+    )
     return [source for source in sources if isinstance(source, Path)]
 
 
 def read_study(settings: Settings) -> Study:
     _check_combination(settings)
     site_table = read_sites(settings)
-    sites = site_table.sites
+    sites, costs, rules = site_table.sites, _costs(settings, site_table), _rules(settings, site_table)
+    matrix = None if settings.distances is None else read_matrix(settings, site_table)
+    if matrix is not None and isinstance(settings.candidates, str):
+        matrix = matrix.with_sites_as_facilities(sites.ids)
+    has_sources = is_given(settings.sources)
+    reader = PlaceReader(settings, site_table, matrix, costs, rules, sites.coordinates is not None)
+    if has_sources and sites.coordinates is None:
+        reader = with_geometry_of_sources(reader)
+    places, anywhere = read_places(reader), settings.candidates is None and matrix is None
+    if has_sources and places.coordinates is None:
+        raise settings.error("sources", f"the matrix's facilities have no coordinates. {NO_COORDINATES}")
+    by_distance = not anywhere or costs.transport_rate is not None
+    objective = OBJECTIVES[settings.objective] if settings.objective else DISTANCE if by_distance else KMEANS
+    geometry, units = _geometry(settings, reader.sites.globe)
+    distances: Distances
+    if matrix is None:
+        assert sites.coordinates is not None
+        distances = StraightLines(geometry, sites.coordinates, sites.demand, sites.tariff)
+    else:
+        distances, units = DistanceMatrix(matrix.distances), units or matrix.units
+    sources = read_sources(reader) if has_sources else None
+    problem = Problem(sites, geometry, distances, objective, places, anywhere, rules, costs, units, sources)
+    if settings.split and not problem.capacitated:
+        raise settings.error("split", "has no effect without a capacity; add one, or remove split.")
+    flows, flow_notes = _flows(problem, site_table)
+    groups = grouping(site_table.table, site_table.named["by"]) if "by" in site_table.named else None
+    notes = [*site_table.notes, *(matrix.notes if matrix else ()), *reader.notes, *flow_notes, *_cost_notes(problem)]
+    return Study(problem, settings, reader, notes, flows, groups)
+
+
+def _rules(settings: Settings, site_table: SiteTable) -> Rules:
     capacity = settings.capacity
-    if settings.transport_rate is not None or isinstance(capacity, float):
-        site_table.require_demand("a capacity" if settings.transport_rate is None else "pricing transport")
-    rules = Rules(
-        capacity.fraction * sites.total_demand if isinstance(capacity, Percent) else capacity or np.inf,
+    if isinstance(capacity, float):
+        site_table.require_demand("a capacity")
+    return Rules(
+        capacity.fraction * site_table.sites.total_demand if isinstance(capacity, Percent) else capacity or np.inf,
         settings.split,
         settings.max_distance or np.inf,
         settings.service_distance or np.inf,
         settings.service_share or 0.0,
         routes_optional=settings.objective == "coverage",
     )
-    costs = Costs(
+
+
+def _costs(settings: Settings, site_table: SiteTable) -> Costs:
+    rate = settings.transport_rate
+    if rate is None and site_table.rates is not None:
+        # Every site has its own, so this only sets the solvers' unit.
+        rate = float(np.average(site_table.rates, weights=site_table.sites.demand)) or 1.0
+    if rate is not None:
+        site_table.require_demand("pricing transport")
+    elif key := next((key for key, is_set in _per_lane(settings).items() if is_set), None):
+        raise settings.error(key, "has no meaning without transport_rate; set that too, or remove it.")
+    return Costs(
         settings.plant_cost,
         settings.overhead,
-        settings.transport_rate,
+        rate,
         settings.trips_per_year,
         settings.years,
         settings.discount_rate,
         np.inf if settings.budget is None else settings.budget,
         settings.loan_rate,
+        settings.handling_cost,
+        settings.min_charge,
+        settings.inventory_cost,
     )
-    matrix = None if settings.distances is None else read_matrix(settings, site_table)
-    if matrix is not None and isinstance(settings.candidates, str):
-        matrix = matrix.with_sites_as_facilities(sites.ids)
-    reader = PlaceReader(settings, site_table, matrix, costs, rules)
-    places, anywhere = _listed_places(settings, reader), settings.candidates is None and matrix is None
-    by_distance = not anywhere or costs.transport_rate is not None
-    objective = OBJECTIVES[settings.objective] if settings.objective else DISTANCE if by_distance else KMEANS
-    geometry, units = _geometry(settings, site_table.globe)
-    distances: Distances
-    if matrix is None:
-        assert sites.coordinates is not None
-        distances = StraightLines(geometry, sites.coordinates, sites.demand)
-    else:
-        distances, units = DistanceMatrix(matrix.distances), units or matrix.units
-    problem = Problem(sites, geometry, distances, objective, places, anywhere, rules, costs, units)
-    if settings.split and not problem.capacitated:
-        raise settings.error("split", "has no effect without a capacity; add one, or remove split.")
-    notes = [*site_table.notes, *(matrix.notes if matrix else ()), *reader.notes]
+
+
+def _per_lane(settings: Settings) -> dict[str, float]:
+    return {
+        "sources": is_given(settings.sources),
+        "min_charge": settings.min_charge,
+        "handling_cost": settings.handling_cost,
+    }
+
+
+def _flows(problem: Problem, site_table: SiteTable) -> tuple[Ints | None, list[str]]:
+    if "served_by" not in site_table.named:
+        return None, []
+    id_column = site_table.columns["id"]
+    return flows_today(
+        site_table.table,
+        site_table.named["served_by"],
+        id_column if id_column in site_table.table.names else None,
+        problem.places.existing,
+    )
+
+
+def _cost_notes(problem: Problem) -> list[str]:
+    notes = []
+    if problem.costs.transport_rate is None and problem.places.handling_cost.any():
+        notes.append("Handling costs are counted only with a transport_rate.")
+    if problem.objective is not DISTANCE and problem.sources is not None:
+        notes.append("The inbound cost is reported, but steers the choice only with objective distance.")
     if problem.has_own_costs and not problem.minimises_total_cost:
+        whose = "Closing costs and facilities'" if len(problem.places.closable) else "Candidates'"
         notes.append(
-            "Candidates' own costs are reported, but steer the choice only with transport_rate and objective distance."
+            f"{whose} own costs are reported, but steer the choice only with transport_rate and objective distance."
         )
-    return Study(problem, settings, reader, notes)
+    if problem.on_matrix and problem.sources is not None and isinstance(problem.geometry, Sphere):
+        units = problem.units if problem.units in EARTH_RADIUS else "km"
+        notes.append(f"The way from the sources is not in the matrix, so it is measured in straight {units}.")
+    return notes
 
 
 def _check_combination(settings: Settings) -> None:
     for key, needed in _NEEDS.items():
-        if getattr(settings, key) is not None and getattr(settings, needed) is None:
+        if getattr(settings, key) is not None and not is_given(getattr(settings, needed)):
             raise settings.error(key, f"has no meaning without {needed}; set that too, or remove it.")
     if settings.objective == "coverage" and settings.service_distance is None:
         raise settings.error("objective", "coverage needs a service_distance to cover demand within; set one.")
-    if settings.distances is not None and settings.circuity != 1:
+    if settings.distances is not None and settings.sources is None and settings.circuity != 1:
         raise settings.error("circuity", "applies to straight lines, not to your own distances; remove it.")
 
 
@@ -132,29 +205,8 @@ def _geometry(settings: Settings, globe: bool) -> tuple[Geometry, str | None]:
     if not globe:
         return Plane(settings.circuity), settings.units
     if settings.distances is not None:
-        return Sphere(), settings.units
+        return Sphere(EARTH_RADIUS.get(settings.units or "", EARTH_RADIUS["km"]) * settings.circuity), settings.units
     units = settings.units or "km"
     if units not in EARTH_RADIUS:
         raise settings.error("units", f"{quoted(units)} is not known for latitude and longitude; use km or mi.")
     return Sphere(EARTH_RADIUS[units] * settings.circuity), units
-
-
-def _listed_places(settings: Settings, reader: PlaceReader) -> Places:
-    """The existing facilities, then the candidates that are not among them, numbered."""
-    places = places_at(np.empty((2, 0)), reader.costs, reader.rules)
-    if settings.existing is not None and not (isinstance(settings.existing, list) and not settings.existing):
-        places = reader.one_group(settings.existing, "existing", "E").with_status(PlaceStatus.KEPT)
-        places = replace(places, plant_cost=np.zeros(len(places)))
-    if (candidates := reader.candidates()) is not None:
-        places += _not_among(candidates, places, reader.matrix is not None)
-    return replace(places, index=np.arange(len(places)))
-
-
-def _not_among(places: Places, others: Places, by_id_alone: bool) -> Places:
-    is_among = np.zeros(len(places), bool)
-    for index, name in enumerate(others.ids):
-        same = places.ids == name
-        if not by_id_alone and places.coordinates is not None and others.coordinates is not None:
-            same &= (places.coordinates == others.coordinates[:, index, None]).all(axis=0)
-        is_among |= same
-    return places[~is_among] if is_among.any() else places

@@ -1,6 +1,7 @@
 """Charts of a result's figures, each on one pair of axes."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,10 +9,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from facloc.errors import inert
 from facloc.render.maps import INK, PALETTE
-from facloc.render.result_page import label
+from facloc.render.result_page import COST_PARTS, label
 from facloc.results.result import Option, Result
 
-_PARTS = {"building_cost": "Building", "overhead_cost": "Overhead", "transport_cost": "Transport"}
+_COLOUR_ORDER = list(dict.fromkeys(["building_cost", "overhead_cost", "transport_cost", *COST_PARTS]))
 
 
 def short_number(value: float, _: object = None) -> str:
@@ -25,12 +26,14 @@ def draw_curve(axes: Axes, result: Result) -> None:
     """Stacked cost where transport is priced, else distance, for each option."""
     options = [option for option in result.options if option.avg_distance is not None]
     plans = any(option.is_plan for option in options)
-    at = np.arange(len(options)) if plans else np.array([option.k for option in options])
+    # Today may have the count of another option, or more than the first.
+    in_turn = plans or any(before.k >= after.k for before, after in pairwise(options))
+    at = np.arange(len(options)) if in_turn else np.array([option.k for option in options])
     if any(option.total_cost is not None for option in options):
         _stacked_costs(axes, result, options, at)
     else:
-        _distances(axes, result, options, at, "" if plans else "-")
-    if plans or len(options) <= 15:
+        _distances(axes, result, options, at, "" if in_turn else "-")
+    if in_turn or len(options) <= 15:
         names = [inert(label(option))[:16].replace(" today", "\ntoday") for option in options]
         axes.set_xticks(at, names, rotation=20 if plans and len(names) > 4 else 0)
     else:
@@ -57,8 +60,9 @@ def draw_curve(axes: Axes, result: Result) -> None:
 
 def _stacked_costs(axes: Axes, result: Result, options: Sequence[Option], at: np.ndarray) -> None:
     base = np.zeros(len(options))
-    for (name, words), colour in zip(_PARTS.items(), PALETTE, strict=False):
+    for name, words in COST_PARTS.items():
         heights = np.array([getattr(option, name) or 0.0 for option in options])
+        colour = PALETTE[_COLOUR_ORDER.index(name)]
         if heights.any():
             bars = axes.bar(at, heights, 0.7, bottom=base, color=colour, label=words)
             for bar, option in zip(bars, options, strict=True):

@@ -38,6 +38,7 @@ def option_rows(result: Result) -> list[dict[str, Any]]:
         | {"recommended": option is result.recommended}
         | shared
         | {name: value for name, value in option.to_dict().items() if name in OPTION_COLUMNS[_FIRST_COLUMNS:]}
+        | {"closed": "; ".join(option.closed) or None}
         for option in result.options
     ]
 

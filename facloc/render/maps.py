@@ -12,6 +12,7 @@ from matplotlib.patheffects import withStroke
 
 from facloc.arrays import Floats, Ints
 from facloc.errors import inert
+from facloc.model import cost_model
 from facloc.model.places import Places
 from facloc.model.problem import Problem
 from facloc.model.solution import Assignment
@@ -49,6 +50,8 @@ class Atlas:
     def __init__(self, problem: Problem, facilities: Floats) -> None:
         assert problem.sites.coordinates is not None
         self.problem, self.globe = problem, isinstance(problem.geometry, Sphere)
+        if problem.sources is not None:
+            facilities = np.hstack([facilities, problem.sources.coordinates])
         self.west = -180.0
         if self.globe:
             # The map is cut where the longitudes leave their widest gap.
@@ -91,6 +94,7 @@ class Atlas:
         for chosen, marker, size in ((kept, "s", 70), (~kept, "*", 210)):
             x, y = places[:, chosen]
             axes.scatter(x, y, size * scale, colours[chosen], marker=marker, ec=INK, lw=scale**0.5, zorder=5)
+        self._closed_and_sources(axes, facilities)
         labels: dict[tuple[int, ...], list[int]] = {}
         for index in range(len(names) if len(names) <= _MOST_LABELS else 0):
             spot = np.round(40 * (places[:, index] - self.low) / (self.high - self.low)).astype(int)
@@ -109,6 +113,15 @@ class Atlas:
                 zorder=6,
                 path_effects=[withStroke(linewidth=2.5, foreground="white")],
             )
+
+    def _closed_and_sources(self, axes: Axes, facilities: Places) -> None:
+        closed, sources = cost_model.closed(self.problem, facilities), self.problem.sources
+        if len(closed) and closed.coordinates is not None:
+            x, y = self.flat(closed.coordinates)
+            axes.scatter(x, y, 70, "white", marker="X", ec=INK, zorder=4.5)
+        if sources is not None:
+            x, y = self.flat(sources.coordinates)
+            axes.scatter(x, y, 150, "none", marker="v", ec=INK, lw=1.2, zorder=6)
 
     def _frame(self, axes: Axes) -> None:
         axes.set(xlim=(self.low[0], self.high[0]), ylim=(self.low[1], self.high[1]), aspect=self.stretch)

@@ -20,6 +20,7 @@ _FIGURE_NAMES = {
     "service_share": "Service share",
     "plant_cost": "Plant cost",
     "total_cost": "Total cost",
+    "saving": "Saving against today",
     "sites": "Sites",
     "total_demand": "Total demand",
 }

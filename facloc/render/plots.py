@@ -96,9 +96,9 @@ def draw_option(axes: Axes, atlas: Atlas, result: Result, option: Option) -> Non
 
 def add_key(figure: Figure, atlas: Atlas) -> None:
     problem = atlas.problem
-    marks = [("o", 6, "Site"), ("*", 12, "New facility")] + [("s", 7, "Existing facility")] * bool(
-        len(problem.places.existing)
-    )
+    marks = [("o", 6, "Site"), ("*", 12, "New facility")]
+    marks += [("s", 7, "Existing facility")] * bool(len(problem.places.existing))
+    marks += [("X", 8, "Closed")] * bool(len(problem.places.closable)) + [("v", 8, "Source")] * bool(problem.sources)
     keys = [Line2D([], [], ls="", marker=m, ms=size, mfc="#cbd2d9", mec=INK, label=name) for m, size, name in marks]
     for radius, dashes, name in (
         (problem.rules.max_distance, "--", "Range"),

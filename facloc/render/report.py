@@ -16,10 +16,12 @@ from facloc.errors import amount, inert, listing, rounded
 from facloc.render.charts import draw_curve, draw_shares
 from facloc.render.maps import Atlas
 from facloc.render.page import Grid, Line
-from facloc.render.plots import add_key, draw_option, mapped_options, panels, save
+from facloc.render.plots import MOST_PANELS, add_key, draw_option, mapped_options, panels, save
 from facloc.render.result_page import (
     advice,
+    closures,
     facilities_grid,
+    group_grids,
     heading,
     label,
     money_grids,
@@ -32,6 +34,7 @@ from facloc.settings import Settings
 _MOST_FACILITY_ROWS = 200
 _PICTURE_BYTES = 250_000  # Thirteen pictures of this size keep the page under 5 MB.
 _LONGEST_TEXT = 2000
+_ALWAYS_STATED = ("plant_cost", "overhead", "trips_per_year", "years", "discount_rate")
 
 
 def as_html(result: Result) -> str:
@@ -58,9 +61,12 @@ def as_html(result: Result) -> str:
         verdict=lines.pop(0).text if result.recommendation else _summary(result),
         advice=lines,
         comparison=options_grid(result),
-        reasons=reasons(result),
+        reasons=[*reasons(result), *closures(result)],
         views=views,
-        costs=money_grids(result),
+        costs=[
+            *money_grids(result),
+            *(replace(grid, rows=grid.rows[:_MOST_FACILITY_ROWS]) for grid in group_grids(result)[:MOST_PANELS]),
+        ],
         curve=_picture(partial(_chart, lambda axes: draw_curve(axes, result))) if scored else None,
         shares=_picture(partial(_chart, lambda axes: draw_shares(axes, result, scored))) if scored else None,
         about=[line for line in heading(result) if line.tone != "title"] + [Line(note) for note in result.notes],
@@ -103,7 +109,7 @@ def _assumptions(result: Result) -> Grid:
     rows = []
     for name, key in Settings.specs().items():
         value = result.settings.get(name)
-        priced = result.settings.get("transport_rate") and key.metadata["group"] == "Money"
+        priced = result.settings.get("transport_rate") and name in _ALWAYS_STATED
         if value is None or (value == key.default and not priced) or name in ("name", "k"):
             continue
         if isinstance(value, list):

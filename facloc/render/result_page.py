@@ -4,12 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from facloc.errors import amount, counted, rounded
+from facloc.errors import amount, counted, listing, rounded
 from facloc.model.objectives import OBJECTIVES
 from facloc.render.page import Grid, Line, Page, aligned, decimals_for, grid_of, percent
 from facloc.results.result import Option, Range, Result
 from facloc.study.recommend import money
 
+COST_PARTS = {
+    "building_cost": "Building",
+    "closing_cost": "Closing",
+    "overhead_cost": "Overhead",
+    "inventory_cost": "Inventory",
+    "inbound_cost": "Inbound",
+    "handling_cost": "Handling",
+    "transport_cost": "Transport",
+}
 _FACILITY_ROWS = 20
 _LOOSEST_SHOWN = 0.1  # A looser bound says more about the constraints it leaves out than about the answer.
 
@@ -21,6 +30,7 @@ def result_page(result: Result) -> Page:
         *reasons(result),
         *money_grids(result),
         *advice(result),
+        *group_grids(result),
     ]
     facilities = facilities_grid(result, [o for o in result.options if o.name != "today" or not o.reference])
     if len(facilities.rows) > _FACILITY_ROWS:
@@ -31,7 +41,23 @@ def result_page(result: Result) -> Page:
         best = result.recommended
         shown = [facilities_grid(result, [best])] if best and best.k <= _FACILITY_ROWS else []
         facilities = replace(facilities, folded=[*shown, hint])
-    return [*page, facilities] if facilities.rows else page
+    return [*page, facilities, *closures(result)] if facilities.rows else page
+
+
+def closures(result: Result) -> list[Line]:
+    """Options that close the same facilities share a line."""
+    closing: dict[tuple[str, ...], list[str]] = {}
+    for option in result.options:
+        if option.closed:
+            closing.setdefault(option.closed, []).append(option.name or f"k = {option.k}")
+    return [
+        Line(f"Closed in {_together(names)}: {listing(closed, most=_FACILITY_ROWS)}.")
+        for closed, names in closing.items()
+    ]
+
+
+def _together(names: list[str]) -> str:
+    return ", ".join(names).replace(", k = ", ", ")
 
 
 def heading(result: Result) -> list[Line]:
@@ -79,6 +105,10 @@ def _proof(option: Option) -> str:
     return f"within {math.ceil(over * 10 ** (places + 2)) / 10**places:.{places}f}%"
 
 
+def _has_today(result: Result) -> bool:
+    return any(option.worse_share is not None for option in result.options)
+
+
 def _status(option: Option) -> str:
     return "" if option.feasible else option.status.replace("_", " ")
 
@@ -93,11 +123,18 @@ def options_grid(result: Result) -> Grid:
     within = result.settings.get("service_distance")
     columns = [
         ("Average\ndistance", aligned([option.avg_distance for option in options])),
-        ("Change", [] if plans else [percent(option.avg_distance_change, "+") for option in options]),
+        (
+            "Change from\nrow above" if _has_today(result) else "Change",
+            [] if plans else [percent(option.avg_distance_change, "+") for option in options],
+        ),
         ("Longest\ndistance", aligned([option.max_distance for option in options])),
         (
             f"Within\n{amount(within or 0)} {result.units or ''}".strip(),
             [percent(o.service_share) for o in options],
+        ),
+        (
+            "Farther\nthan today",
+            [percent(option.worse_share) for option in options] if any(o.worse_share for o in options) else [],
         ),
         ("Demand with\nno route", aligned(unrouted, 3, trim=True) if any(unrouted) else []),
         ("Plant\ncost", aligned(costs, 3, trim=True) if built else []),
@@ -129,9 +166,7 @@ def reasons(result: Result) -> list[Line]:
     for option in result.options:
         if option.reason:
             failing.setdefault(option.reason, []).append(option.name or f"k = {option.k}")
-    return [
-        Line(f"{', '.join(names).replace(', k = ', ', ')}: {reason}.", "warning") for reason, names in failing.items()
-    ]
+    return [Line(f"{_together(names)}: {reason}.", "warning") for reason, names in failing.items()]
 
 
 def money_grids(result: Result) -> list[Grid]:
@@ -142,33 +177,54 @@ def money_grids(result: Result) -> list[Grid]:
 
     def amounts(name: str) -> list[str]:
         figures = [getattr(option, name) for option in options]
-        cells = ["" if cost is None else f"{cost:,.{min(places, 6)}f}".removesuffix(".000") for cost in figures]
+        cells = ["" if cost is None else f"{cost:z,.{min(places, 6)}f}".removesuffix(".000") for cost in figures]
         return cells if any(figures) else []
 
     plans = any(option.excess is not None for option in options)
-    paybacks = [
-        f"{o.payback_years:,.1f} y" if o.payback_years is not None else "" if o.total_cost_change is None else "never"
-        for o in options
-    ]
-    columns = [
-        ("Total", amounts("total_cost")),
-        ("Building", amounts("building_cost")),
-        ("Overhead", amounts("overhead_cost")),
-        ("Transport", amounts("transport_cost")),
-        ("Loan", amounts("loan")),
-        ("Payback", [] if plans else paybacks),
-    ]
+    if any(option.saving is not None for option in options):
+        paybacks = [_years(o.payback_on_today, o.saving) for o in options]
+        outcome = [("Saving\non today", amounts("saving")), ("Payback\non today", paybacks)]
+    else:
+        outcome = [("Payback", [] if plans else [_years(o.payback_years, o.total_cost_change) for o in options])]
+    parts = [(words, amounts(name)) for name, words in COST_PARTS.items()]
+    columns = [("Total", amounts("total_cost")), *parts, ("Loan", amounts("loan")), *outcome]
     rate = result.settings.get("discount_rate")
     title = f"Cost over {counted(result.settings.get('years', 1), 'year')}"
     title += f", present value at {amount(rate * 100)}%" if rate else ""
     return [_grid(title + (f" ({result.currency})" if result.currency else ""), result, options, columns)]
 
 
+def _years(payback: float | None, difference: float | None) -> str:
+    return f"{payback:,.1f} y" if payback is not None else "never" if difference else ""
+
+
+def group_grids(result: Result) -> list[Grid]:
+    """For the recommended option, or else for each one that was asked for."""
+    options = [option for option in ([result.recommended] if result.recommended else result.asked) if option.groups]
+    return [_group_grid(result, option) for option in options]
+
+
+def _group_grid(result: Result, option: Option) -> Grid:
+    groups, name = option.groups, result.columns.get("by") or "Group"
+    within = f"Within\n{amount(result.settings.get('service_distance') or 0)} {result.units or ''}".strip()
+    columns = [(name, [group.name for group in groups]), ("Demand", aligned([g.demand for g in groups], 3, trim=True))]
+    for figure, header in (
+        ("avg_distance", "Average\ndistance"),
+        ("max_distance", "Longest\ndistance"),
+        ("service_share", within),
+    ):
+        values = [getattr(group, key) for key in (figure, f"{figure}_today") for group in groups]
+        cells = list(map(percent, values)) if figure == "service_share" else aligned(values)
+        columns += [(header, cells[: len(groups)]), ("Today", cells[len(groups) :] if option.name != "today" else [])]
+    return replace(grid_of(f"By {name}, {option.name or f'k = {option.k}'}", columns), words=[0])
+
+
 def advice(result: Result) -> list[Line]:
     lines = [Line(result.recommendation, "strong")] if result.recommendation else []
     names = {"transport_rate": "the transport rate", "plant_cost": "the cost of a plant"}
     lines += [
-        Line(_holds(names.get(key, key), span, key == "transport_rate")) for key, span in result.sensitivity.items()
+        Line(_holds(names.get(key, key), span, key == "transport_rate" and _demand_acts_like_the_rate(result)))
+        for key, span in result.sensitivity.items()
     ]
     solved = [option for option in result.options if option.excess is None and option.total_cost is None]
     rates = [f"{rounded(o.break_even_rate)} for k = {o.k}" for o in solved if o.break_even_rate]
@@ -182,6 +238,11 @@ def advice(result: Result) -> list[Line]:
             )
         )
     return lines
+
+
+def _demand_acts_like_the_rate(result: Result) -> bool:
+    has_others = any(option.inbound_cost or option.handling_cost for option in result.options)
+    return not (has_others or result.settings.get("min_charge") or result.columns.get("transport_rate"))
 
 
 def _holds(name: str, span: Range, with_demand: bool) -> str:

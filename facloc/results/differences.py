@@ -13,7 +13,8 @@ _RESTS_ON = {
     **dict.fromkeys(
         ("total_cost", "overhead_cost", "transport_cost", "total_cost_change", "break_even_rate"), _HORIZON
     ),
-    "payback_years": ("discount_rate",),
+    **dict.fromkeys(("inbound_cost", "handling_cost", "inventory_cost", "saving"), _HORIZON),
+    **dict.fromkeys(("payback_years", "payback_on_today"), ("discount_rate",)),
     "service_share": ("service_distance",),
 }
 _OF_THE_OBJECTIVE = ("objective_value", "lower_bound", "excess")
@@ -26,7 +27,7 @@ def unlike_terms(base: Result, other: Result) -> dict[str, str]:
         terms["building_cost"] = _HORIZON
     if base.objective == "coverage":
         terms |= dict.fromkeys(_OF_THE_OBJECTIVE, ("service_distance",))
-    if base.settings.get("transport_rate") is not None:
+    if any(option.total_cost is not None for option in base.options):
         # The bound may be on the total cost.
         terms["lower_bound"] = (*terms.get("lower_bound", ()), *_HORIZON)
     unlike = {}

@@ -53,6 +53,17 @@ def option_of_given(problem: Problem, name: str, outcome: Outcome) -> Option:
     return with_figures(problem, Option(k, solution.feasible, reason, name=name, status=status), solution)
 
 
+def option_of_today(study: Study, outcome: Outcome) -> Option:
+    if study.flows_today is None:
+        return option_of_given(study.problem, "today", outcome)
+    solution = outcome.solution
+    assert solution is not None
+    status = Status.FEASIBLE if solution.feasible else Status.BREAKS_RULES
+    reason = broken_rules(study.problem, solution)
+    today = Option(len(solution.facilities), solution.feasible, reason, name="today", status=status)
+    return with_figures(study.problem, today, solution)
+
+
 def with_figures(problem: Problem, option: Option, solution: Solution) -> Option:
     """Distances and their cost are unknown, and so left out, if any site has no route."""
     costs, total, building = problem.costs, problem.sites.total_demand, solution.facilities.building
@@ -61,6 +72,7 @@ def with_figures(problem: Problem, option: Option, solution: Solution) -> Option
         option,
         plant_cost=building,
         unrouted_demand=solution.unrouted_demand if problem.on_matrix else None,
+        closed=tuple(cost_model.closed(problem, solution.facilities).ids),
         facilities=_facilities(problem, solution),
         solution=solution,
     )
@@ -74,11 +86,14 @@ def with_figures(problem: Problem, option: Option, solution: Solution) -> Option
         service_share=min(solution.covered_demand / total, 1.0) if problem.rules.service_distance < math.inf else None,
         loan=None if costs.loan_rate is None else costs.loan(building),
     )
-    bill = cost_model.bill(problem, solution.facilities, solution.demand_distance)
-    if costs.transport_rate is not None or costs.overhead or bill.overhead or costs.loan_rate is not None:
+    bill = cost_model.bill(problem, solution.facilities, solution.traffic)
+    fixed = (costs.overhead, bill.overhead, bill.inventory, len(problem.places.closable), costs.loan_rate is not None)
+    if costs.transport_rate is not None or any(fixed):
         option = replace(option, building_cost=bill.building, overhead_cost=bill.overhead)
+        option = replace(option, inventory_cost=bill.inventory, closing_cost=bill.closing)
     if costs.transport_rate is not None and not solution.unrouted_demand:
-        option = replace(option, transport_cost=bill.transport, total_cost=bill.total)
+        option = replace(option, transport_cost=bill.transport, inbound_cost=bill.inbound, handling_cost=bill.handling)
+        option = replace(option, total_cost=bill.total)
     return option
 
 
@@ -86,13 +101,13 @@ def with_bound(option: Option, bound: float | None) -> Option:
     if bound is None or option.solution is None:
         return option
     value = option.solution.minimised
-    bound = value if is_same_sum(bound, value) else max(float(bound), 0.0)
-    return replace(option, lower_bound=bound, gap=1 - bound / value if value else 0.0)
+    bound = value if is_same_sum(bound, value) else float(bound)
+    return replace(option, lower_bound=bound, gap=math.copysign(1 - bound / value, value - bound) if value else 0.0)
 
 
 def _facilities(problem: Problem, solution: Solution) -> tuple[Facility, ...]:
     places, exists = solution.facilities, solution.facilities.exists
-    taken = set(places.ids)
+    taken = {*places.ids, *problem.places.existing.ids}
     fresh = (name for number in count(1) if (name := f"F{number}") not in taken)
     seen: set[str] = set()
     facilities = []
@@ -114,32 +129,36 @@ def _facilities(problem: Problem, solution: Solution) -> tuple[Facility, ...]:
     return tuple(facilities)
 
 
-def with_changes(options: Iterable[Option], costs: Costs) -> list[Option]:
+def with_changes(problem: Problem, options: Iterable[Option]) -> list[Option]:
     """Each option compared with the feasible one before it."""
     compared, before = [], None
     for option in options:
-        compared.append(option if before is None else against(option, before, costs))
+        compared.append(option if before is None else against(problem, option, before))
         before = option if option.feasible else before
     return compared
 
 
-def against(option: Option, base: Option, costs: Costs) -> Option:
+def against(problem: Problem, option: Option, base: Option) -> Option:
     if option.solution is None or base.solution is None or option.avg_distance is None or base.avg_distance is None:
         return option
-    new, old = option.solution, base.solution
-    outlay = costs.financed(new.facilities.building) - costs.financed(old.facilities.building)
-    overhead = float(new.facilities.overhead.sum() - old.facilities.overhead.sum())
-    saved = (old.demand_distance - new.demand_distance) * costs.trips_per_year
-    extra = outlay + costs.annuity * overhead
+    costs = problem.costs
+    new, old = (
+        cost_model.bill(problem, network.facilities, network.traffic) for network in (option.solution, base.solution)
+    )
+    carried_less = (
+        (base.solution.demand_distance - option.solution.demand_distance) * costs.trips_per_year * costs.annuity
+    )
+    extra = sum(
+        getattr(new, part) - getattr(old, part) for part in ("outlay", "overhead", "inventory", "inbound", "handling")
+    )
+    has_break_even = carried_less > 0 and extra > 0 and problem.sites.tariff is None
     return replace(
         option,
         avg_distance_change=change(base.avg_distance, option.avg_distance),
         plant_cost_change=change(base.plant_cost, option.plant_cost),
         total_cost_change=change(base.total_cost, option.total_cost),
-        break_even_rate=extra / (saved * costs.annuity) if saved > 0 and extra > 0 else None,
-        payback_years=None
-        if costs.transport_rate is None
-        else _payback(outlay, saved * costs.transport_rate - overhead, costs.discount_rate),
+        break_even_rate=extra / carried_less if has_break_even else None,
+        payback_years=None if costs.transport_rate is None else payback(costs, old, new),
     )
 
 
@@ -149,8 +168,15 @@ def change(old: float | None, new: float | None) -> float | None:
     return (new - old) / abs(old) if old else 0.0
 
 
-def _payback(outlay: float, yearly_saving: float, rate: float) -> float | None:
-    """The years until the discounted savings equal the outlay; None if they never do."""
+def payback(costs: Costs, old: cost_model.Bill, new: cost_model.Bill) -> float | None:
+    """The years until the discounted savings equal the extra outlay; None if they never do."""
+    outlay, yearly_saving, rate = (
+        new.outlay - old.outlay,
+        (old.running - new.running) / costs.annuity,
+        costs.discount_rate,
+    )
+    if outlay <= 0 and new.total < old.total:
+        return 0.0
     if yearly_saving <= 0 or outlay * rate >= yearly_saving:
         return None
     years = max(outlay, 0.0) / yearly_saving

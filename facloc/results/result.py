@@ -45,6 +45,20 @@ class Facility:
 
 
 @dataclass(frozen=True)
+class Group:
+    """The sites that share a value of the `by` column."""
+
+    name: str
+    demand: float
+    avg_distance: float | None = None
+    max_distance: float | None = None
+    service_share: float | None = None
+    avg_distance_today: float | None = None
+    max_distance_today: float | None = None
+    service_share_today: float | None = None
+
+
+@dataclass(frozen=True)
 class Option:
     """One network. A figure that does not apply is None; docs/outputs.md defines each."""
 
@@ -73,7 +87,17 @@ class Option:
     reference: bool = False  # Today's network or the best plan of a size, shown but not asked for.
     status: Status = Status.FEASIBLE
     unrouted_demand: float | None = None
+    inbound_cost: float | None = None
+    handling_cost: float | None = None
+    inventory_cost: float | None = None
+    closing_cost: float | None = None
+    saving: float | None = None
+    payback_on_today: float | None = None
+    worse_share: float | None = None
+    better_share: float | None = None
+    closed: tuple[str, ...] = ()
     facilities: tuple[Facility, ...] = ()
+    groups: tuple[Group, ...] = ()
     solution: _Solution | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -84,11 +108,13 @@ class Option:
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTION_COLUMNS} | {
             "status": self.status.value,
+            "closed": list(self.closed),
             "facilities": [facility.to_dict() for facility in self.facilities],
+            "groups": [vars(group).copy() for group in self.groups],
         }
 
 
-OPTION_COLUMNS = tuple(key.name for key in fields(Option) if key.name not in ("facilities", "solution"))
+OPTION_COLUMNS = tuple(key.name for key in fields(Option) if key.name not in ("facilities", "groups", "solution"))
 FIGURES = tuple(key.name for key in fields(Option) if key.type in ("int", "float | None"))
 STUDY_FIGURES = ("sites", "total_demand")
 
@@ -124,7 +150,8 @@ class Result:
     problem: _Problem | None = field(default=None, compare=False, repr=False)
 
     def option(self, k: int) -> Option:
-        for option in self.options:
+        """Today's network is the answer only if no option that was asked for has its count."""
+        for option in (*self.asked, *self.options):
             if option.k == k:
                 return option
         raise KeyError(f"no option has k = {k}")

@@ -38,6 +38,7 @@ class CostMatrix:
     # Among equal coverages, shorter trips win by this much per service distance.
     tiebreak: float = 1e-6
     last_resort: float = np.inf  # From here up, a distance is a huge number that stands for no route.
+    lanes: cost_model.Lanes | None = None
 
     @classmethod
     def of_bins(cls, sizes: Floats, capacities: Floats) -> Self:
@@ -52,10 +53,12 @@ class CostMatrix:
 
     def places(self, kept: Ints | Mask) -> Self:
         per_place = ("distance", "forced", "capacity", "opening", "building")
-        return replace(self, **{name: getattr(self, name)[kept] for name in per_place})
+        lanes = self.lanes and self.lanes.places(kept)
+        return replace(self, lanes=lanes, **{name: getattr(self, name)[kept] for name in per_place})
 
     def sites(self, kept: Ints | Mask) -> Self:
-        return replace(self, distance=np.ascontiguousarray(self.distance[:, kept]), demand=self.demand[kept])
+        distance, lanes = np.ascontiguousarray(self.distance[:, kept]), self.lanes and self.lanes.sites(kept)
+        return replace(self, distance=distance, demand=self.demand[kept], lanes=lanes)
 
     def all_open(self) -> Self:
         return replace(self, forced=np.ones(len(self), bool))
@@ -87,8 +90,13 @@ class CostMatrix:
         return self.capacitated or self.serviced or self.budgeted
 
     @property
+    def rationed(self) -> bool:
+        """Whether a site may have to forgo its cheapest place: for lack of room, or for the service share."""
+        return self.capacitated or (self.serviced and self.lanes is not None and bool(np.ptp(self.lanes.surcharges)))
+
+    @property
     def packs_whole_sites(self) -> bool:
-        return self.capacitated and not self.rules.split
+        return self.rationed and not self.rules.split
 
     @cached_property
     def allowed(self) -> Mask:
@@ -101,7 +109,16 @@ class CostMatrix:
     @cached_property
     def cheapest(self) -> Ints:
         """Each site's cheapest allowed place, or its nearest if none is allowed."""
-        return self.distance.argmin(axis=0)
+        if self.lanes is None:
+            return self.distance.argmin(axis=0)
+        return self.lanes.cheapest(self.distance, self.rules.longest_allowed)
+
+    @property
+    def least_cost(self) -> float:
+        """With every site at its cheapest place."""
+        if self.lanes is None:
+            return float(self.unit_cost.min(axis=0) @ self.demand)
+        return float(np.take_along_axis(self.unit_cost, self.cheapest[None], axis=0)[0] @ self.demand)
 
     @cached_property
     def unit_cost(self) -> Floats:
@@ -112,7 +129,7 @@ class CostMatrix:
         if self.objective.uncovered:
             reach = self.rules.service_distance
             return self.uncovered + np.minimum(distance, _FARTHEST_TIEBREAK * reach) * (self.tiebreak / reach)
-        return self.objective.unit_cost(distance)
+        return self.objective.unit_cost(distance) if self.lanes is None else self.lanes.unit_cost(distance)
 
     @cached_property
     def ordinary_unit_cost(self) -> Floats:
@@ -174,10 +191,11 @@ def cost_matrix_of(problem: Problem, places: Places, stand_in: WeightedPoints | 
         places.capacity,
         cost_model.opening_costs(problem, places),
         places.plant_cost,
-        budget=np.inf if problem.anywhere else problem.costs.budget,
+        budget=problem.costs.budget if len(problem.places.optional) else np.inf,
         overspending=cost_model.overspending_cost(problem),
         uncovered_limit=(SLACK - share) * problem.sites.total_demand if share else np.inf,
         last_resort=_last_resort(distance) if problem.on_matrix and problem.objective.is_power_sum else np.inf,
+        lanes=cost_model.lanes(problem, places, problem.sites.tariff if stand_in is None else stand_in.figures),
     )
 
 

@@ -58,6 +58,9 @@ class Effort:
     alternations: int = _levels(0, 1, 5)
     exact_shakes: int = _levels(5, 25, 200)
 
+    # Closing existing facilities, with new ones anywhere.
+    closure_trials: int = _levels(3, 8, 32)  # Sets of kept facilities that are solved.
+
     # Bounds.
     bounded_unasked: int = _levels(200, 1000, 40_000)  # Sites × k.
     ascent_rounds: int = _levels(16, 36, 120)

@@ -27,17 +27,17 @@ def score(problem: Problem, facilities: Places, served: Assignment, near: Ints, 
     longest = float(served.distance.max())
     routed = served if longest < np.inf else _with_a_route(served)
     loads = sums_by(routed.facility, routed.demand, len(facilities))
-    demand_distance, covered = float(routed.distance @ routed.demand), _covered(problem, served)
+    traffic, covered = cost_model.traffic(problem, facilities, routed, loads), _covered(problem, served)
     value = minimised = np.inf
     if longest < np.inf or problem.objective.uncovered:
         value = minimised = problem.objective.value(served.distance, served.demand, problem.rules.service_distance)
         if problem.minimises_total_cost:
-            minimised = cost_model.bill(problem, facilities, demand_distance).total
+            minimised = cost_model.bill(problem, facilities, traffic).total
     return Solution(
         facilities=facilities,
         objective_value=value,
         minimised=minimised,
-        demand_distance=demand_distance,
+        traffic=traffic,
         max_distance=longest,
         covered_demand=covered,
         unrouted_demand=0.0 if routed is served else float(served.demand[served.distance == np.inf].sum()),

@@ -19,6 +19,7 @@ from facloc.solvers.methods import Method
 from facloc.solvers.methods.anywhere import place_anywhere
 from facloc.solvers.methods.candidates import fits_one_matrix, place_on_a_shortlist, place_on_one_matrix
 from facloc.solvers.methods.cheap_loan import borrowing_pays, cash_or_credit
+from facloc.solvers.methods.closures import best_closures
 from facloc.solvers.methods.minimax import least_longest
 from facloc.solvers.methods.minisum import least_sum
 
@@ -26,6 +27,8 @@ from facloc.solvers.methods.minisum import least_sum
 def method_for(problem: Problem, k: int, work: Work) -> Method:
     if k == len(problem.places.forced):
         return _forced_only
+    if problem.anywhere and len(problem.places.closable):
+        return partial(best_closures, solve_count)
     if problem.anywhere:
         method = partial(least_sum, place_anywhere)
     elif fits_one_matrix(problem, to_prove=work.must_prove and not problem.objective.longest):

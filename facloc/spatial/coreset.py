@@ -1,5 +1,6 @@
 """Coresets: a few weighted points that stand in for many. Grid cells in two dimensions, samples in more."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import RLock
@@ -69,6 +70,10 @@ def grid_cells(sites: WeightedPoints, coordinates: Floats, target: int) -> Cells
         cuts = np.maximum(np.sqrt(share).astype(np.intp), 1)
     sums = np.array([sums_by(of_row, axis * sites.weights) for axis in sites.points])
     merged = replace(sites, points=sites.geometry.project(sums / weight), weights=weight)
+    if sites.figures is not None:
+        merged = replace(
+            merged, figures=np.array([sums_by(of_row, row * sites.weights) for row in sites.figures]) / weight
+        )
     return Cells(merged, of_row, np.where(rows > 1, side * np.sqrt(2) * sites.geometry.length_per_unit, 0))
 
 
@@ -107,6 +112,9 @@ class Coresets:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Coresets, (replace(self.all_rows), self._all_coordinates)
+
+    def seen_as(self, convert: Callable[[WeightedPoints], WeightedPoints]) -> "Coresets":
+        return _Converted(self, convert)
 
     @property
     def gridded(self) -> bool:
@@ -152,8 +160,7 @@ class Coresets:
 
     def with_rows(self, sites: WeightedPoints, rows: Ints) -> WeightedPoints:
         """The sites and these rows, which add no demand but must be in range."""
-        points = np.hstack([sites.points, self.all_rows.points[:, rows]])
-        return replace(sites, points=points, weights=np.append(sites.weights, np.zeros(len(rows))))
+        return sites.joined(replace(self.all_rows.subset(rows), weights=np.zeros(len(rows))))
 
     def spread(self, count: int) -> Ints:
         """Up to `count` rows as far apart as may be, whatever their demand."""
@@ -163,7 +170,7 @@ class Coresets:
 
     @cached_property
     def _one_row_per_cell(self) -> Ints:
-        even = replace(self.all_rows, weights=np.ones(len(self.all_rows)), power=LONGEST_POWER)
+        even = replace(self.all_rows, weights=np.ones(len(self.all_rows)), power=LONGEST_POWER, figures=None)
         cells = grid_cells(even, even.geometry.coordinates(even.points), _SPREAD_CELLS)
         rows = np.zeros(len(cells.centroids), np.intp)
         rows[cells.of_row] = np.arange(len(cells.of_row))
@@ -172,6 +179,18 @@ class Coresets:
     def has_more_places_than(self, count: int) -> bool:
         """A quick look among the first rows with demand; False means only that it saw no more."""
         return len(set(map(tuple, self.rows.points[:, : 8 * count + _FIRST_LOOK].T.tolist()))) > count
+
+
+class _Converted(Coresets):
+    """The same coresets as another kind of points, without making them again."""
+
+    def __init__(self, plain: Coresets, convert: Callable[[WeightedPoints], WeightedPoints]) -> None:
+        self._plain, self._convert = plain, convert
+        self.all_rows, self.rows, self._coordinates = plain.all_rows, convert(plain.rows), plain._coordinates
+
+    def about(self, count: float) -> WeightedPoints:
+        found = self._plain.about(count)
+        return self.rows if found is self._plain.rows else self._convert(found)
 
 
 def _power_of_two(count: float) -> int:

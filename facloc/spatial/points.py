@@ -29,12 +29,25 @@ class WeightedPoints:
     geometry: Geometry
     power: int = 2
     single: bool = False  # Compare distances in float32, which is twice as fast.
+    figures: Floats | None = None  # Rows of other figures per unit of weight, which merged points average.
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def subset(self, kept: Ints | Mask | slice) -> Self:
-        return replace(self, points=np.ascontiguousarray(self.points[:, kept]), weights=self.weights[kept])
+        points, figures = np.ascontiguousarray(self.points[:, kept]), self.figures
+        return replace(
+            self, points=points, weights=self.weights[kept], figures=None if figures is None else figures[:, kept]
+        )
+
+    def joined(self, other: Self) -> Self:
+        figures = None if self.figures is None or other.figures is None else np.hstack([self.figures, other.figures])
+        points, weights = np.hstack([self.points, other.points]), np.append(self.weights, other.weights)
+        return replace(self, points=points, weights=weights, figures=figures)
+
+    def with_fixed(self, kept: Ints | Mask | slice) -> Self:
+        """The same points, for placements that keep only these of the fixed centres."""
+        return self
 
     @cached_property
     def origin(self) -> Floats:
@@ -73,6 +86,14 @@ class WeightedPoints:
     def total(self, squared_chord: Floats) -> Floats:
         return self.unit_cost(squared_chord) @ self.weights
 
+    def costs_from(self, points: Floats) -> Floats:
+        """The (points, sites) unit costs of new centres, to full precision."""
+        return self.unit_cost(squared_chords(points, self.points))
+
+    def doubtful(self, chords: Floats) -> Ints:
+        """Far from the origin the product cannot tell close centres apart."""
+        return np.flatnonzero(chords < _PRODUCT_PRECISION * self.lifted[-1])
+
     def chords_to(self, centres: Floats) -> Floats:
         """Squared chords from each centre to every point, to the precision of the product."""
         chords = self._lift(centres) @ self.lifted
@@ -102,7 +123,7 @@ class WeightedPoints:
         lifted = self._lift(centres)
         labels = np.empty((ranks, members, len(self)), np.intp)
         chords = np.empty(labels.shape, lifted.dtype)
-        rank = _rank_packed if k <= _PACKED_CENTRES else _rank_wide
+        rank = _rank_narrow if k <= _PACKED_CENTRES else _rank_wide
         size = BLOCK * 8 // lifted.itemsize
         for group in blocks(members, k * len(self), size):
             for part in blocks(len(self), k, size):
@@ -121,17 +142,22 @@ def flatten(labels: Ints, k: int) -> Ints:
     return labels if len(labels) == 1 else labels + k * np.arange(len(labels))[:, None]
 
 
-def _rank_packed(centres: Floats, points: Floats, labels: Ints, chords: Floats) -> None:
-    """Write each centre's index over the last bits of its chord: a plain minimum then finds both."""
+def _rank_narrow(centres: Floats, points: Floats, labels: Ints, chords: Floats) -> None:
     members, k, width = centres.shape
-    integer: type[np.signedinteger[Any]] = np.int32 if points.itemsize == 4 else np.int64
-    keys: Ints = (centres.reshape(-1, width) @ points).view(integer).reshape(members, k, -1)
+    rank_packed((centres.reshape(-1, width) @ points).reshape(members, k, -1), labels, chords)
+
+
+def rank_packed(matrix: Floats, labels: Ints, chords: Floats) -> None:
+    """Write each centre's index over the last bits of its chord: a plain minimum then finds both."""
+    k = matrix.shape[1]
+    integer: type[np.signedinteger[Any]] = np.int32 if matrix.dtype == np.float32 else np.int64
+    keys: Ints = matrix.view(integer)
     mask = (1 << (k - 1).bit_length()) - 1
     keys &= ~mask
     keys |= np.arange(k, dtype=integer)[:, None]
     for rank in range(len(labels)):
         if rank:
-            largest = np.array(np.finfo(points.dtype).max).view(integer) & ~mask
+            largest = np.array(np.finfo(matrix.dtype).max).view(integer) & ~mask
             np.put_along_axis(keys, labels[rank - 1][:, None], largest, axis=1)
         best = np.minimum.reduce(keys, axis=1, out=chords[rank].view(integer))
         np.bitwise_and(best, mask, out=labels[rank])
@@ -150,8 +176,7 @@ def _rank_wide(centres: Floats, points: Floats, labels: Ints, chords: Floats) ->
 def nearest(sites: WeightedPoints, centres: Floats) -> tuple[Ints, Floats]:
     """One set of centres, (dimensions, k), assigned to full precision at any offset or scale."""
     (labels,), (chords,) = sites.assign(centres[:, None], exact=True)
-    # Far from the origin the product cannot tell close centres apart, so those points are redone.
-    doubtful = np.flatnonzero(chords < _PRODUCT_PRECISION * sites.lifted[-1])
+    doubtful = sites.doubtful(chords)
     for part in blocks(len(doubtful), centres.shape[1]):
         rows = doubtful[part]
         matrix = squared_chords(centres, sites.points[:, rows])

@@ -27,6 +27,8 @@ _FRACTIONS = (
     "gap",
     "service_share",
     "excess",
+    "worse_share",
+    "better_share",
     "avg_distance_change",
     "plant_cost_change",
     "total_cost_change",
@@ -35,11 +37,15 @@ _PICK_COUNTS = "ask both for counts that are feasible in the base"
 _CHECKED = (*FIGURES, *STUDY_FIGURES)
 # These compare an option with the feasible one before it, so the first has none.
 _STEPS = ("avg_distance_change", "plant_cost_change", "total_cost_change", "payback_years", "break_even_rate")
+_AGAINST_TODAY = ("saving", "payback_on_today", "worse_share", "better_share")
 _NEEDS = {
     **dict.fromkeys(("total_cost", "transport_cost", "total_cost_change", "payback_years"), "a transport_rate"),
     **dict.fromkeys(("gap", "lower_bound"), "a bound, which --prove seeks"),
     "service_share": "a service_distance",
     "loan": "a loan_rate",
+    **dict.fromkeys(("inbound_cost", "handling_cost"), "a transport_rate"),
+    **dict.fromkeys(("saving", "payback_on_today"), "existing facilities and a transport_rate"),
+    **dict.fromkeys(("worse_share", "better_share"), "existing facilities"),
 }
 
 
@@ -79,12 +85,13 @@ class Check:
         except ValueError as error:
             raise refusal(f"{error}.") from None
         on_change = typed[0] in "+-−" and not figure.endswith("_change") and figure != "excess"
+        on_change &= comparing or figure not in ("saving", "closing_cost")
         if on_change and not comparing:
             raise refusal("a signed number tests the change from a base, which only compare has; drop the sign.")
         percent = typed.endswith("%")
         if percent and not on_change and figure not in _FRACTIONS:
             raise refusal(f"{figure} is not a share; drop the %, or in compare write +{typed} for a change.")
-        if figure == "service_share" and not percent and not on_change and limit > 1:
+        if figure.endswith("_share") and not percent and not on_change and limit > 1:
             raise refusal(f"a share is at most 1; write {typed}% for a percentage.")
         return cls(inert(text.strip()), figure, sign, limit, on_change, percent)
 
@@ -114,6 +121,8 @@ class Check:
         if self.figure in _STEPS:
             first = next((option for option in result.options if option.feasible), None)
             offered = [option for option in offered if option.feasible and option is not first]
+        if self.figure in _AGAINST_TODAY:
+            offered = [option for option in offered if option.name != "today"]
         labels = [", ".join(filter(None, [name, _label(option)])) for option in offered]
         verdicts = [self._on_value(label, self._value(o)) for label, o in zip(labels, offered, strict=True)]
         return verdicts or [self._lacks(name or "the study")]
@@ -122,6 +131,7 @@ class Check:
         """A step that never pays back, or that builds after building nothing, is beyond every limit."""
         value: float | None = getattr(option, self.figure)
         never_pays = self.figure == "payback_years" and option.total_cost_change is not None
+        never_pays |= self.figure == "payback_on_today" and option.saving is not None
         from_nothing = self.figure == "plant_cost_change" and option.avg_distance_change is not None
         return math.inf if value is None and (never_pays or from_nothing) else value
 

@@ -27,6 +27,7 @@ _COMPARED = (
     "service_share",
     "plant_cost",
     "total_cost",
+    "saving",
     *STUDY_FIGURES,
 )
 

@@ -18,8 +18,17 @@ from facloc.model.solution import Outcome, Solution
 from facloc.model.violations import OffCandidates
 from facloc.parallel.runner import Progress
 from facloc.read.study import Study, gather_settings, read_study
-from facloc.results.options import change, option_of, option_of_given, result_of, with_bound, with_changes
+from facloc.results.options import (
+    change,
+    option_of,
+    option_of_given,
+    option_of_today,
+    result_of,
+    with_bound,
+    with_changes,
+)
 from facloc.results.result import Option, Result
+from facloc.results.today import Baseline
 from facloc.settings import Origin, Settings
 from facloc.study.limits import largest_count
 from facloc.study.solver import Solver
@@ -62,7 +71,10 @@ def evaluate_settings(settings: Settings, plans: Any, progress: Progress | None 
     ]
     references = [replace(option_of(problem, k, best[k]), name=f"best {k}", reference=True) for k in sizes]
     references = [replace(option, excess=0.0 if option.feasible else None) for option in references]
-    shown = [*with_changes(options, problem.costs), *references]
+    baseline = Baseline(problem, None if solver.today is None else solver.today.solution, study.grouping)
+    if solver.today is not None and (study.flows_today is not None or len(problem.places.closable)):
+        references.append(replace(option_of_today(study, solver.today), reference=True))
+    shown = map(baseline.measured, [*with_changes(problem, options), *references])
     return result_of(study, shown, never_routed(problem))
 
 
@@ -109,6 +121,8 @@ def _read_plans(study: Study, name: str, source: Any) -> Iterator[tuple[str, Pla
         chosen = completed[completed.index != UNLISTED]
         if twice := [inert(chosen.ids[i]) for i, row in enumerate(chosen.index) if row in chosen.index[:i]]:
             raise table.error(f"it lists the candidate {listing(twice)} twice; keep one row for each place.")
+        if problem.sources is not None and completed.coordinates is None:
+            raise table.error("the way from the sources needs coordinates for every facility; add them.")
         if picked is None or len(completed) in picked:
             yield (name if len(groups) == 1 else f"{name} k={k}"), completed
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from facloc.errors import counted
+from facloc.errors import counted, listing
 from facloc.model.problem import Problem
 from facloc.read.meanings.matrix import MOST_PAIRS
 from facloc.settings import Settings
@@ -53,11 +53,14 @@ def distinct_places(problem: Problem) -> int:
 
 
 def check_counts(problem: Problem, counts: tuple[int, ...], settings: Settings) -> None:
-    forced = len(problem.places.forced)
-    if counts[0] < forced:
+    forced = problem.places.forced
+    if counts[0] < len(forced):
+        kept = len(forced.existing)
+        kinds = [f"{counted(kept, 'existing facility', 'existing facilities')}"] * (kept > 0)
+        kinds += [f"{counted(len(forced) - kept, 'facility', 'facilities')} in must_open"] * (kept < len(forced))
+        way_out = ", or set a closing_cost to let existing ones close" if kept and settings.closing_cost is None else ""
         raise settings.error(
-            "k",
-            f"{counts[0]} is below the {forced} existing facilities, which k counts; use {forced} or more.",
+            "k", f"{counts[0]} is below the {listing(kinds)}, which k counts; use {len(forced)} or more{way_out}."
         )
     most, words = largest_count(problem, counts[-1])
     if counts[-1] > most:

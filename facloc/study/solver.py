@@ -1,7 +1,7 @@
 """One study, ready to answer for any counts."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from facloc.model.places import Places
 from facloc.model.problem import Problem
@@ -11,6 +11,7 @@ from facloc.parallel.workers import Shared
 from facloc.read.study import Study
 from facloc.solvers.bounds.any_count import AnyCount, bound_any_count
 from facloc.solvers.effort import Proofs
+from facloc.solvers.evaluation import evaluate_flows
 from facloc.solvers.solve import judge, solve_count
 
 _MOST_COPIED_ROWS = 3_000_000  # Beyond this, passes over the rows take most of the time, and copies most of the memory.
@@ -21,9 +22,12 @@ class Solver:
 
     def __init__(self, study: Study, progress: Progress | None) -> None:
         self.problem, self.settings = problem, settings = study.problem, study.settings
-        sites = problem.sites
+        sites, self._flows_today = problem.sites, study.flows_today
         # Solvers know the sites by their demand and distances alone, and a worker starts sooner without polars.
-        shared = Shared([sites.demand, problem.distances, problem.places], [sites.ids, sites.coordinates])
+        shared = Shared(
+            [item for item in (sites.demand, sites.tariff, problem.distances, problem.places) if item is not None],
+            [sites.ids, sites.coordinates],
+        )
         self.runner = Runner(settings.seed, settings.effort, progress, shared, len(problem.sites) > _MOST_COPIED_ROWS)
 
     def outcomes(
@@ -39,6 +43,16 @@ class Solver:
     def judged(self, networks: Sequence[Places]) -> list[Outcome]:
         """Given networks with their figures, and the proof where one cannot keep the rules."""
         return self.runner.map({at: partial(judge, self.problem, network) for at, network in enumerate(networks)})
+
+    @cached_property
+    def today(self) -> Outcome | None:
+        """The existing facilities, on the flows that the user gave or else on the best."""
+        problem, existing, flows = self.problem, self.problem.places.existing, self._flows_today
+        if not len(existing):
+            return None
+        if flows is None:
+            return self.judged([existing])[0]
+        return Outcome(evaluate_flows(problem, existing, flows))
 
     def any_count(self, problem: Problem) -> AnyCount:
         return self.runner.map({0: partial(bound_any_count, problem)})[0]

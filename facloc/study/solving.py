@@ -14,11 +14,12 @@ from facloc.model.problem import Problem
 from facloc.model.solution import Solution
 from facloc.parallel.runner import Progress
 from facloc.read.study import Study, gather_settings, read_study
-from facloc.results.options import option_of, option_of_given, result_of, with_changes
+from facloc.results.options import option_of, option_of_today, result_of, with_changes
 from facloc.results.result import Option, Result
+from facloc.results.today import Baseline
 from facloc.settings import Settings
 from facloc.study.counts.auto import CountSearch
-from facloc.study.counts.sensitivity import sensitivity
+from facloc.study.counts.sensitivity import MOST_SITES_SOLVED_AGAIN, sensitivity
 from facloc.study.counts.sweep import Sweep
 from facloc.study.limits import check_counts, largest_count
 from facloc.study.recommend import recommend_cheapest, recommend_fewest
@@ -48,46 +49,58 @@ def solve_settings(settings: Settings, progress: Progress | None = None) -> Resu
         raise InputError("no k given. Say how many facilities to compare, such as -k 3 4, -k 2-10 or -k auto.")
     study = read_study(settings)
     problem, solver = study.problem, Solver(study, progress)
-    sweep = Sweep.of(problem, solver.outcomes)
+    sweep = Sweep.of(problem, partial(solver.outcomes, starts=_today_as_a_start(problem)))
     priced = problem.costs.transport_rate is not None
     if isinstance(settings.k, tuple):
         check_counts(problem, settings.k, settings)
         sweep.attempt(*settings.k)
-        result = _result(study, solver, sweep, settings.k)
-        return _with_cheapest(result, solver, sweep, None) if priced else result
+        result, baseline = _result(study, solver, sweep, settings.k)
+        return _with_cheapest(result, baseline, solver, sweep, None) if priced else result
     _check_automatic(study, priced)
     largest = max(largest_count(problem, LARGEST_K)[0], len(problem.places.forced))
     search = CountSearch(sweep, largest)
     k = search.cheapest(solver.any_count(problem)) if priced else search.fewest()
     if k is None:
-        return _result(study, solver, sweep, [max(sweep.outcomes)])
-    result = _result(study, solver, sweep, search.around(k - 1, k, k + priced))
+        return _result(study, solver, sweep, [max(sweep.outcomes)])[0]
+    result, baseline = _result(study, solver, sweep, search.around(k - 1, k, k + priced))
     if priced:
-        return _with_cheapest(result, solver, sweep, search)
-    return recommend_fewest(result, k, search.is_proven_fewest(k))
+        return _with_cheapest(result, baseline, solver, sweep, search)
+    return recommend_fewest(result, baseline, k, search.is_proven_fewest(k))
 
 
-def _result(study: Study, solver: Solver, sweep: Sweep, counts: Sequence[int]) -> Result:
+def _today_as_a_start(problem: Problem) -> dict[int, list[Places]]:
+    """Where facilities may close, the answer for today's count must be no worse than keeping them all."""
+    network = problem.places[problem.places.is_forced | problem.places.exists] if len(problem.places.closable) else None
+    return {} if network is None else {len(network): [network]}
+
+
+def _result(study: Study, solver: Solver, sweep: Sweep, counts: Sequence[int]) -> tuple[Result, Baseline]:
     problem = study.problem
-    options = [option_of(problem, k, sweep.outcomes[k]) for k in sorted(set(counts))]
-    shown = with_changes(_with_today(solver, options), problem.costs)
-    return result_of(study, shown, _remarks(study, options))
+    asked = [option_of(problem, k, sweep.outcomes[k]) for k in sorted(set(counts))]
+    options = _with_today(study, solver, asked)
+    baseline = Baseline(problem, options[0].solution if len(problem.places.existing) else None, study.grouping)
+    shown = map(baseline.measured, with_changes(problem, options))
+    return result_of(study, shown, _remarks(study, asked)), baseline
 
 
-def _with_today(solver: Solver, options: list[Option]) -> list[Option]:
+def _with_today(study: Study, solver: Solver, options: list[Option]) -> list[Option]:
     """Today's network comes first, with its figures even if it breaks the constraints."""
-    problem, first = solver.problem, options[0]
-    if not len(problem.places.existing):
-        return options
-    if first.k == len(problem.places.existing) and first.solution is not None:
+    places, first = study.problem.places, options[0]
+    can_differ = study.flows_today is not None or len(places.forced) != len(places.existing) or len(places.closable)
+    is_first = first.k == len(places.existing) and not can_differ
+    if is_first and first.solution is not None:
         return [replace(first, name="today"), *options[1:]]
-    today = option_of_given(problem, "today", *solver.judged([problem.places.existing]))
-    if first.k > today.k:
+    if solver.today is None:
+        return options
+    today = option_of_today(study, solver.today)
+    if not is_first:
         return [replace(today, reference=True), *options]
     return [today if today.feasible else replace(today, status=first.status, reason=first.reason), *options[1:]]
 
 
-def _with_cheapest(result: Result, solver: Solver, sweep: Sweep, search: CountSearch | None) -> Result:
+def _with_cheapest(
+    result: Result, baseline: Baseline, solver: Solver, sweep: Sweep, search: CountSearch | None
+) -> Result:
     """The recommendation among the counts asked for, or among all if there is a `search`."""
     problem, counts = solver.problem, [option.k for option in result.asked]
     best = min(counts, key=sweep.total)
@@ -113,8 +126,9 @@ def _with_cheapest(result: Result, solver: Solver, sweep: Sweep, search: CountSe
         return list(filter(None, map(again.network, again.outcomes)))
 
     seen = filter(None, map(sweep.network, list(sweep.outcomes)))
-    ranges = sensitivity(problem, network, seen, solve_again) if rivals else {}
-    return replace(recommend_cheapest(result, problem, best, proven), sensitivity=ranges)
+    may_solve_again = len(problem.sites) <= MOST_SITES_SOLVED_AGAIN or solver.settings.effort == "thorough"
+    ranges = sensitivity(problem, network, seen, solve_again, may_solve_again) if rivals else {}
+    return replace(recommend_cheapest(result, baseline, best, proven), sensitivity=ranges)
 
 
 def _check_automatic(study: Study, priced: bool) -> None:
@@ -125,7 +139,8 @@ def _check_automatic(study: Study, priced: bool) -> None:
             "auto needs a transport_rate to find the cheapest count, or a capacity, max_distance or "
             "service_share to find the fewest. Set one, or give counts such as 2-10.",
         )
-    if priced and not (problem.costs.plant_cost or problem.costs.overhead or problem.has_own_costs):
+    costs = problem.costs
+    if priced and not any((costs.plant_cost, costs.overhead, costs.inventory_cost, problem.has_own_costs)):
         raise settings.error("k", "auto would open everything while facilities are free; set a plant_cost or overhead.")
 
 

@@ -83,10 +83,11 @@ def trace_settings(settings: Settings, start: Any, init: str | None, progress: P
         raise InputError(f"init must be {' or '.join(INITS)}.")
     study = read_study(settings)
     problem, solver = study.problem, Solver(study, progress)
-    if not problem.plain:
+    if not problem.plain or problem.prices_lanes or len(problem.places.closable):
         raise InputError(
             "trace shows the classical algorithm, which knows only the kmeans and distance objectives and no "
-            "candidates, matrix, capacity, range or service share. Remove those settings, or use solve."
+            "candidates, matrix, capacity, range, service share, closing or lane costs. "
+            "Remove those settings, or use solve."
         )
     ids, given = _start(study, start)
     check_counts(problem, (len(ids),), settings)

@@ -105,10 +105,21 @@ ROLES = {
         outright=("capacity", "maxcapacity"),
         hints=(*_CAPACITY, "supply"),
     ),
+    "handling_cost": Role(terms("handling_cost handling_costs handling handling_rate"), outright=("handlingcost",)),
+    "closing_cost": Role(terms("closing_cost closing_costs closure_cost"), outright=("closingcost",)),
+    "transport_rate": Role(terms("transport_rate")),
+    "inbound_rate": Role(terms("inbound_rate rate"), outright=("inboundrate",)),
+    "share": Role(terms("share shares share_% % percent pct supply_share anteil"), outright=("share",)),
     "k": Role(("k",)),
 }
-FIGURES = ("plant_cost", "overhead", "fixed_cost", "capacity")  # The roles of a facility's own figures.
-KNOWN_NAMES = {name for role in ROLES.values() for name in role.names}
+FIGURES = (
+    "plant_cost",
+    "overhead",
+    "fixed_cost",
+    "capacity",
+    "handling_cost",
+)  # The roles of a facility's own figures.
+KNOWN_NAMES = {name for role in ROLES.values() for name in role.names} - {"%"}
 
 
 def is_identifier(header: str) -> bool:

@@ -1,5 +1,6 @@
 """Tables of facilities: existing ones, candidates, plans and starting positions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from facloc.arrays import Floats, Ints, Mask
 from facloc.errors import InputError, listing, quoted
 from facloc.model.costs import Costs
 from facloc.model.places import UNLISTED, Places
-from facloc.model.problem import Rules
+from facloc.model.problem import Rules, shared_figures
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import ROLES, is_identifier, plain_name, terms
@@ -38,17 +39,24 @@ class PlaceReader:
     matrix: Matrix | None
     costs: Costs
     rules: Rules
+    keeps_coordinates: bool  # Without them on the sites, only the way from the sources needs them.
     notes: list[str] = field(default_factory=list)
 
     def groups(
-        self, source: Any, origin: Origin, prefix: str, known: Places | None = None
+        self, source: Any, origin: Origin, prefix: str, known: Places | None = None, keys: Sequence[str] = OWN
     ) -> tuple[Table, dict[int | None, Places]]:
-        """The facilities, by the table's k column if it has one. Rows with only an id are looked up in `known`."""
-        return self._grouped(self._table(source, origin), prefix, known)
+        """The facilities, by the table's k column if it has one. Rows with only an id are looked up in `known`.
 
-    def one_group(self, source: Any, key: str, prefix: str) -> Places:
+        `keys` are what a row that is typed into a scenario may have beside its id and coordinates.
+        """
+        return self._grouped(self.table(source, origin, keys), prefix, known)
+
+    def one_group(self, source: Any, key: str, prefix: str, known: Places | None = None) -> Places:
         is_built = key == "existing"
-        table, groups = self._grouped(self._table(source, self.settings.origin(key)), prefix, None, is_built)
+        keys = [role for role in OWN if is_built or role != "closing_cost"]
+        if isinstance(source, list) and key == "must_open":
+            source = _split_ids(source, {*(known.ids if known else ())}, self.sites)
+        table, groups = self._grouped(self.table(source, self.settings.origin(key), keys), prefix, known, is_built)
         if len(groups) > 1:
             raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep the rows of one k.")
         self._account_for_unused(table, is_built)
@@ -66,16 +74,20 @@ class PlaceReader:
             raise self.matrix.lacks(list(places.ids), str(self.settings.origin("candidates")))
         return places
 
-    def _table(self, source: Any, origin: Origin) -> Table:
+    def table(self, source: Any, origin: Origin, keys: Sequence[str]) -> Table:
         if isinstance(source, list | tuple) and source and all(isinstance(item, str | int) for item in source):
             source = {"id": [str(item) for item in source]}
+        elif isinstance(source, list | tuple) and any(isinstance(item, str) for item in source):
+            raise InputError(f"{origin}: the list mixes ids and rows; write each id as {{id: A}}.")
         given = [getattr(self.settings, axis) for axis in AXES]
         axes = ("lat", "lon") if self.sites.globe else ("x", "y")
         expected = Expected(lambda names: numeric_columns(names, given, None))
         table = read_table(source, origin, self.settings, expected, array_names=axes)
-        strange = [column for column, name in table.names.items() if name not in _INLINE_KEYS]
+        allowed = {name for role in (*AXES, "id", *keys) for name in ROLES[role].names}
+        strange = [column for column, name in table.names.items() if name not in allowed]
         if table.row_word == "line" and strange:
-            raise table.error(f"unknown key {quoted(strange[0])}; a row takes id, {listing([*axes, *OWN])}.")
+            takes = listing([*axes, *keys], most=len(axes) + len(keys))
+            raise table.error(f"unknown key {quoted(strange[0])}; a row takes id, {takes}.")
         return table
 
     def _grouped(
@@ -85,13 +97,12 @@ class PlaceReader:
         id_column = self._id_column(table, located, known)
         faults = [totals_rows(table, id_column, None, list(located.values) if located else [])]
         faults += located.faults if located else [blank_cells(table, id_column or "", "the id")]
-        figures, figure_faults = self._figures(
-            table, ids_of(table, id_column), figure_columns(table, self.costs, is_built)
-        )
+        columns = figure_columns(table, self.costs, is_built)
+        figures, figure_faults = self._figures(table, ids_of(table, id_column), columns, known, is_built)
         keep = usable_rows(table, faults + figure_faults, id_column, None)[0]
         table = table.kept(keep)
         ids = ids_of(table, id_column, prefix)
-        coordinates = located.values[:, keep] if located and self.sites.sites.coordinates is not None else None
+        coordinates = located.values[:, keep] if located and self.keeps_coordinates else None
         if coordinates is None:
             coordinates = looked_up(table, ids.to_list(), self.sites, self.matrix, known)
         counts = table.numbers(column) if (column := table.find("k")) else np.full(len(table), np.nan)
@@ -118,7 +129,7 @@ class PlaceReader:
         present = set(table.names.values())
         named = {axis: name for axis in AXES if (name := getattr(self.settings, axis)) and plain_name(name) in present}
         located = locate(table, named if len(named) == 2 else {}, self.sites.globe)
-        if located and self.sites.sites.coordinates is not None and located.globe != self.sites.globe:
+        if located and self.keeps_coordinates and located.globe != self.sites.globe:
             theirs, ours = ("lat/lon", "x/y") if located.globe else ("x/y", "lat/lon")
             raise table.error(f"it has {theirs} but the sites have {ours}; give both the same kind of coordinates.")
         return located
@@ -134,16 +145,24 @@ class PlaceReader:
             refuse_bare_list(table, column, self.sites, other_ids)
         return column
 
-    def _figures(self, table: Table, ids: pl.Series, columns: dict[str, str]) -> tuple[dict[str, Floats], list[Fault]]:
-        """A figure comes from the row, or else from the margin of the matrix, or else from the scenario."""
-        shared = (self.costs.plant_cost, self.costs.overhead, self.rules.capacity)
-        defaults: dict[str, Floats | float] = dict(zip(OWN, shared, strict=True))
+    def _figures(
+        self, table: Table, ids: pl.Series, columns: dict[str, str], known: Places | None = None, is_built: bool = False
+    ) -> tuple[dict[str, Floats], list[Fault]]:
+        """A figure comes from the row, the known place of that id, the margin of the matrix, or the scenario."""
+        defaults: dict[str, Floats | float] = {**shared_figures(self.costs, self.rules)}
         if self.matrix is not None and self.matrix.margins is not None:
             margins = self.matrix.margins
             own = own_figures(margins, figure_columns(margins, self.costs), defaults)[0]
             # The default stands last, where the -1 of an unknown id finds it.
             at = [self.matrix.column_of.get(name, -1) for name in ids]
             defaults = {role: np.append(own[role], defaults[role])[at] for role in OWN}
+        if is_built:
+            closing = self.settings.closing_cost
+            defaults |= {"plant_cost": np.nan, "closing_cost": np.nan if closing is None else closing}
+        if known:
+            position_of = dict(zip(known.ids, range(len(known)), strict=True))
+            found = np.array([position_of.get(name, -1) for name in ids])
+            defaults = {role: np.where(found < 0, defaults[role], getattr(known, role)[found]) for role in OWN}
         figures, faults = own_figures(table, columns, defaults)
         if (np.isfinite(figures["capacity"]) & (figures["capacity"] != self.rules.capacity)).any():
             self.sites.require_demand("a facility's own capacity")
@@ -182,6 +201,16 @@ class PlaceReader:
                 f"In {table.label}, {listing([quoted(shown(column)) for column in unused])} had no part in the "
                 f"answer. A facility's own figures go in columns called {listing(OWN)}."
             )
+
+
+def _split_ids(items: list[Any], known: set[str], sites: SiteTable) -> list[Any]:
+    """'Reno,Boise' is two ids, unless a place has that very name."""
+
+    def parts(item: Any) -> list[Any]:
+        is_one = not isinstance(item, str) or item in known or item in sites.sites.ids
+        return [item] if is_one else [part.strip() for part in item.split(",")]
+
+    return [part for item in items for part in parts(item)]
 
 
 def _repeats(identity: list[pl.Series | Floats]) -> Mask:

@@ -1,4 +1,4 @@
-"""A facility's own plant cost, overhead and capacity."""
+"""A facility's own costs and capacity."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,8 @@ from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import name_words, terms, words_of
 from facloc.read.meanings.faults import Fault, negatives
 
-OWN = ("plant_cost", "overhead", "capacity")
+OWN = ("plant_cost", "overhead", "capacity", "handling_cost", "closing_cost")
+_NEVER = ("none", "never", "no")
 _YEARLY = set(terms("year yearly annual annum yr pa jahr jahrlich an annuel ano anual anno annuo jaar"))
 _OTHER_PERIODS = set(terms("month monthly mo week weekly day daily quarter monat mois mes mese maand"))
 _MONEY = set(terms("cost costs rent lease kosten miete cout couts loyer costo coste custo alquiler affitto huur"))
@@ -19,7 +20,8 @@ _MONEY = set(terms("cost costs rent lease kosten miete cout couts loyer costo co
 
 def figure_columns(table: Table, costs: Costs, is_built: bool = False, hints: bool = True) -> dict[str, str]:
     """The column of each figure that the table has. `is_built` says that these facilities exist already."""
-    columns = {role: column for role in OWN if (column := table.find(role, hints=hints))}
+    roles = [role for role in OWN if is_built or role != "closing_cost"]
+    columns = {role: column for role in roles if (column := table.find(role, hints=hints))}
     fixed = table.find("fixed_cost")
     if fixed is None or table.is_blank(fixed) or {"plant_cost", "overhead"} <= set(columns):
         return columns
@@ -41,8 +43,8 @@ def refuse_unused_money(table: Table, unused: list[str]) -> None:
     money = [quoted(shown(column)) for column in unused if _MONEY & set(name_words(column))]
     if money:
         raise table.error(
-            f"{listing(money)} would have no part in the cost. Rename a one-off cost of building plant_cost and a "
-            "yearly cost overhead, and delete any other."
+            f"{listing(money)} would have no part in the cost. Rename a one-off cost of building plant_cost, a "
+            "yearly cost overhead and a cost per unit handling_cost, and delete any other."
         )
 
 
@@ -52,11 +54,13 @@ def own_figures(
     """Each row's figures, with the default where a cell is blank."""
     figures, faults = {role: np.full(len(table), defaults[role]) for role in OWN}, []
     for role, column in columns.items():
-        values = figures[role] = np.where(table.blanks(column), figures[role], table.numbers(column))
+        numbers, blank = table.numbers(column), table.blanks(column)
+        figures[role], unread = np.where(blank, figures[role], numbers), np.isnan(numbers) & ~blank
+        if role == "closing_cost":
+            unread &= ~table.text(column).str.to_lowercase().is_in(_NEVER).fill_null(False).to_numpy()
+        else:
+            faults.append(negatives(numbers, column))
         # A dash is 0 in accounts and 'none' elsewhere, so it is refused like any other word.
         fix = f"Write a number, or leave the cell blank for the scenario's {role} (by default, none)"
-        faults += [
-            Fault(np.isnan(values), f"{quoted(shown(column))} is not a number", fix, column),
-            negatives(values, column),
-        ]
+        faults.append(Fault(unread, f"{quoted(shown(column))} is not a number", fix, column))
     return figures, faults

@@ -42,11 +42,12 @@ def is_bare_number(name: str) -> bool:
     return name.isdecimal()
 
 
+def essence(name: str) -> str:
+    """An id without its letter case, spacing, leading zeros and decimal point."""
+    return "".join(name.casefold().split()).removesuffix(".0").lstrip("0")
+
+
 def misspelt_pair(missing: Iterable[str], unmatched: Iterable[str]) -> tuple[str, str] | None:
-    """An id of each kind that differ only in letter case, spacing, leading zeros or a decimal point."""
-
-    def essence(name: str) -> str:
-        return "".join(name.casefold().split()).removesuffix(".0").lstrip("0")
-
+    """An id of each kind that have the same essence."""
     others = {essence(name): name for name in unmatched}
     return next(((name, others[essence(name)]) for name in missing if essence(name) in others), None)

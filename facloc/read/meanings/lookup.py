@@ -21,11 +21,11 @@ def looked_up(
 ) -> Floats | None:
     """Coordinates by id, from the known facilities or else from the sites. On a matrix they only draw the map."""
     sites = site_table.sites
-    if sites.coordinates is None:
-        return None
     found = {}
     if known is not None and known.coordinates is not None:
         found = dict(zip(known.ids, known.coordinates.T, strict=True))
+    if sites.coordinates is None:
+        return np.array([found[name] for name in ids]).T if set(ids) <= set(found) else None
     rows = sites.ids.is_in([name for name in ids if name not in found]).arg_true().to_list()
     if matrix is not None:
         # A site that only shares a number with a facility is somewhere else.

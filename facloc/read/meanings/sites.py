@@ -1,11 +1,12 @@
 """The table of sites: ids, positions and demand."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from facloc.arrays import Floats
 from facloc.errors import InputError, listing, quoted
 from facloc.model.problem import Sites
 from facloc.read.cells.headers import Expected
@@ -13,9 +14,10 @@ from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import FIGURES, ROLES, is_identifier, plain_name
 from facloc.read.formats.sources import read_table
 from facloc.read.meanings.coordinates import AXES, Located, locate, no_coordinates
-from facloc.read.meanings.faults import blank_cells, negatives, not_numbers, usable_rows
+from facloc.read.meanings.faults import Fault, blank_cells, negatives, not_numbers, usable_rows
 from facloc.read.meanings.flat_or_degrees import likeness_to_degrees
 from facloc.read.meanings.ids import find_id, ids_of
+from facloc.read.meanings.site_columns import rate_faults, tariff_of
 from facloc.read.meanings.totals import totals_rows
 from facloc.settings import Settings
 
@@ -29,6 +31,8 @@ class SiteTable:
     columns: dict[str, str | None]
     notes: list[str]
     table: Table
+    rates: Floats | None  # The sites' own transport rates, with NaN for the study's.
+    named: dict[str, str]  # The table's columns for `served_by` and `by`.
     unused_figures: list[str]  # Where every site weighs 1 by default: the columns that might be the demand.
 
     def require_demand(self, purpose: str) -> None:
@@ -42,7 +46,7 @@ class SiteTable:
 
 def numeric_columns(names: Sequence[str], named: Sequence[str | None], id_name: str | None) -> list[str]:
     """The columns that will be read as numbers if they are read at all."""
-    wanted = {name for role in (*AXES, "demand") for name in ROLES[role].names}
+    wanted = {name for role in (*AXES, "demand", "transport_rate") for name in ROLES[role].names}
     wanted |= {plain_name(name) for name in named if name}
     numeric = [name for name in names if plain_name(name) in wanted or ROLES["demand"].is_hinted_by(name)]
     return [name for name in numeric if plain_name(name) != plain_name(id_name or "")]
@@ -66,9 +70,20 @@ def read_sites(settings: Settings) -> SiteTable:
         raise no_coordinates(table, "Name them with --x and --y, or --lat and --lon")
     demand_column = None if equal else table.find("demand", settings.demand, hints=True)
     used = {**(located.columns if located else {}), "demand": demand_column}
-    id_column = find_id(table, settings.id, used.values(), on_matrix)
-    used = {"id": id_column, **used}
-    table, sites, notes = _usable_sites(table, located, id_column, demand_column, settings.skip_invalid)
+    asked = {
+        key: table.named(name, "--" + key.replace("_", "-"))
+        for key in ("served_by", "by")
+        if (name := getattr(settings, key))
+    }
+    rate_column, faults = table.find("transport_rate"), list[Fault]()
+    if rate_column is not None and not table.is_blank(rate_column):
+        used["transport_rate"] = rate_column
+        faults = rate_faults(table, rate_column, settings.transport_rate is not None)
+    id_column = find_id(table, settings.id, [*used.values(), *asked.values()], on_matrix)
+    used = {"id": id_column, **used, **asked}
+    table, sites, notes = _usable_sites(table, located, id_column, demand_column, faults, settings.skip_invalid)
+    rates = table.numbers(rate_column) if rate_column and faults else None
+    sites = replace(sites, tariff=tariff_of(sites.demand, rates, settings.min_charge > 0))
     weighed = settings.demand is not None or demand_column is not None
     unused = [] if weighed or is_also_matrix(settings) else _unused_figures(table, used.values())
     if unused:
@@ -79,7 +94,7 @@ def read_sites(settings: Settings) -> SiteTable:
     if located and not (located.globe or on_matrix or settings.x or settings.y):
         notes += _doubts_about_degrees(table, sites, located)
     columns = {role: None if column is None else shown(column) for role, column in used.items()}
-    return SiteTable(sites, bool(located and located.globe), columns, notes, table, unused)
+    return SiteTable(sites, bool(located and located.globe), columns, notes, table, rates, asked, unused)
 
 
 def is_also_matrix(settings: Settings) -> bool:
@@ -89,7 +104,12 @@ def is_also_matrix(settings: Settings) -> bool:
 
 
 def _usable_sites(
-    table: Table, located: Located | None, id_column: str | None, demand_column: str | None, skip: bool
+    table: Table,
+    located: Located | None,
+    id_column: str | None,
+    demand_column: str | None,
+    others: list[Fault],
+    skip: bool,
 ) -> tuple[Table, Sites, list[str]]:
     demand = np.ones(len(table)) if demand_column is None else table.numbers(demand_column)
     faults = [totals_rows(table, id_column, demand if demand_column else None, list(located.values) if located else [])]
@@ -98,7 +118,7 @@ def _usable_sites(
         faults += [not_numbers(demand, demand_column), negatives(demand, demand_column)]
     if located is None and id_column is not None:
         faults.append(blank_cells(table, id_column, "the id"))
-    keep, notes = usable_rows(table, faults, id_column, skip, demand)
+    keep, notes = usable_rows(table, faults + others, id_column, skip, demand)
     if keep.all():
         sites = Sites(ids_of(table, id_column), demand, located.values if located else None)
     else:

@@ -44,7 +44,8 @@ def assign_within_limits(matrix: CostMatrix, work: Work, any_will_do: bool = Fal
     lacks_cover = matrix.demand @ matrix.uncovered.all(axis=0) > matrix.uncovered_limit
     if lacks_room or lacks_cover or not matrix.allowed.any(axis=0).all():
         return None
-    if (sums_by(cheapest, matrix.demand, len(matrix)) <= matrix.capacity * SLACK).all():
+    has_room = (sums_by(cheapest, matrix.demand, len(matrix)) <= matrix.capacity * SLACK).all()
+    if has_room and matrix.demand @ matrix.uncovered[cheapest, everyone] <= matrix.uncovered_limit:
         found: Shares | None = everyone, cheapest.copy(), np.ones(len(cheapest))
     elif len(cheapest) > EXACT_SITES:
         found = _by_prices(replace(matrix, tiebreak=_TIEBREAK_FOR_PRICES), work)
@@ -114,7 +115,7 @@ def _last_stage(matrix: CostMatrix, regret: Floats, work: Work) -> Shares | None
     # It then gets some extra room and places the large sites, and exchanges of small ones do the rest.
     is_brimful = not split and spare < _BRIMFUL * len(matrix) * typical and np.ptp(matrix.demand) > 0
     # With many places the integer model is slow in any case, and its split answer is rounded instead.
-    is_rounded = not split and len(matrix) > _MOST_PACKED_PLACES
+    is_rounded = not split and matrix.capacitated and len(matrix) > _MOST_PACKED_PLACES
     eased = replace(matrix.with_rules(split=split or is_rounded), capacity=matrix.capacity + is_brimful * typical)
     found = _resolve_doubts(eased, regret, sizes, exactly)
     if found is not None and not (is_brimful or is_rounded):

@@ -53,8 +53,8 @@ def appraise(
     breach = breach + matrix.overshoot(nearest).sum()
     opening = float(matrix.opening.sum() + matrix.loan_cost(matrix.building.sum()))
     prices: Floats = np.zeros(len(matrix) + 1)
-    least_cost = float(matrix.unit_cost.min(axis=0) @ matrix.demand)
-    if not matrix.capacitated:
+    least_cost = matrix.least_cost
+    if not matrix.rationed:
         return Appraisal(float(breach), least_cost + opening, prices)
     dual = _SmoothedDual(matrix, work)
     # Prices left over from an overloaded layout lie where the dual is flat, and would never come down.

@@ -1,5 +1,7 @@
 """The Lagrangian bound for more routes than one matrix holds: prices are found on cells and checked on the rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from facloc.arrays import Floats, blocks
@@ -27,7 +29,8 @@ def bound_many_candidates(problem: Problem, facilities: Places, work: Work) -> P
         if not problem.objective.is_power_sum or problem.minimises_total_cost:
             return None
         # Candidates are some of the places on the ground, so a bound for anywhere holds for them.
-        return bound_anywhere(problem, problem.points(forced + facilities.optional), work)[0]
+        free = replace(problem, places=forced, anywhere=True)
+        return bound_anywhere(free, free.with_new(problem.points(facilities.optional)), work)[0]
     markup = _markups(problem, facilities, cells, work)[rows.assign(cells.points[:, None])[0][0]]
     prices = np.clip(_least_costs(problem, facilities, rows) + markup, 0, _least_costs(problem, forced, rows))
     prices *= rows.weights
@@ -37,7 +40,7 @@ def bound_many_candidates(problem: Problem, facilities: Places, work: Work) -> P
         reduced -= gains(_unit_costs(problem, candidates, rows.subset(part)) * rows.weights[part], prices[part])
     bound = lagrangian_bound(prices.sum(), np.sort(reduced)[: len(facilities.optional)])
     bound += float(cost_model.opening_costs(problem, forced).sum())
-    return cost_model.as_minimised(problem, LowerBound(max(bound, 0.0)))
+    return cost_model.as_minimised(problem, LowerBound(max(bound, 0.0)), len(facilities))
 
 
 def _markups(problem: Problem, facilities: Places, cells: WeightedPoints, work: Work) -> Floats:

@@ -6,14 +6,15 @@ convex in the embedded y, so its tangent at a box's middle lies below it. With t
 costs the gain is convex, and so is greatest at a corner. docs/methods.md has the derivation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facloc.arrays import BLOCK, TINY, Floats, blocks, smallest
 from facloc.solvers.effort import Step, Work
-from facloc.spatial.geometry import squared_norm
+from facloc.spatial.geometry import Geometry, squared_norm
 from facloc.spatial.points import WeightedPoints
+from facloc.spatial.priced import PricedPoints
 
 _FEWEST_BOXES = 8  # Groups are halved, to leave out more far sites, until they are this small.
 _FEW_SITES = 200  # Too few to be worth thinning.
@@ -31,11 +32,40 @@ class Certificate:
 
 
 def certify(
-    all_sites: WeightedPoints, prices: Floats, known: float, tolerance: float, work: Work, budget: float
+    sites: WeightedPoints, prices: Floats, known: float, tolerance: float, work: Work, budget: float
 ) -> Certificate:
     """`known` is a gain that some place has. Boxes within `tolerance` of the best seen are not split."""
+    if not isinstance(sites, PricedPoints):
+        return _search(sites, sites.points, prices, known, tolerance, work, budget)
+    # A place draws on one source or on one mix, so its gain is the greatest of these convex cases.
+    cases = [
+        _search(
+            replace(sites, surcharge=part),
+            np.hstack([sites.points, part.sources]),
+            prices,
+            known,
+            tolerance,
+            work,
+            budget,
+        )
+        for part in sites.surcharge.convex_parts()
+    ]
+    cases.sort(key=lambda case: -case.most)
+    return Certificate(cases[0].most, np.hstack([case.peaks[:, : _MOST_PEAKS // len(cases)] for case in cases]))
+
+
+def _search(
+    all_sites: WeightedPoints,
+    pulling: Floats,
+    prices: Floats,
+    known: float,
+    tolerance: float,
+    work: Work,
+    budget: float,
+) -> Certificate:
+    """Some best place lies among the `pulling` points."""
     geometry, limit = all_sites.geometry, work.spent + budget
-    middle, half = geometry.domain(geometry.coordinates(all_sites.points))
+    middle, half = geometry.domain(geometry.coordinates(pulling))
     blur = _COORDINATE_ERROR * (np.abs(middle) + half)  # Rounding must leave no sliver between boxes.
     stack = [(*_split(*_split(middle[:, None], half)), all_sites, prices)]
     most, peaks, heights = 0.0, [], []
@@ -78,8 +108,19 @@ def _in_reach(
     work.count(_THINNING, len(sites))
     middle = points.mean(axis=1, keepdims=True)
     radius = np.sqrt(squared_norm(points - middle).max()) + np.sqrt(squared_norm(corners).max())
-    closest = np.maximum(np.sqrt(squared_norm(sites.points - middle)) - radius * _RADIUS_ERROR, 0)
-    kept = closest**sites.power < prices
+
+    def closest(others: Floats) -> Floats:
+        return np.maximum(np.sqrt(squared_norm(others - middle)) - radius * _RADIUS_ERROR, 0)
+
+    least = closest(sites.points) ** sites.power
+    if isinstance(sites, PricedPoints):
+        surcharge = sites.surcharge
+        least = (
+            np.maximum(sites.floors, sites.rates * least)
+            + surcharge.base
+            + surcharge.pulls @ closest(surcharge.sources)
+        )
+    kept = least < prices
     return (sites, prices) if kept.all() else (sites.subset(kept), prices[kept])
 
 
@@ -89,14 +130,33 @@ def _gains(sites: WeightedPoints, prices: Floats, points: Floats, corners: Float
     work.count(_BOUNDING, len(points) * boxes * len(sites))
     offsets = np.concatenate([np.zeros_like(corners[:, :1]), corners], axis=1).T
     totals = np.zeros(offsets.shape[:2])
+    surcharges = _surcharge_tangents(sites, points, offsets) if isinstance(sites, PricedPoints) else None
     for part in blocks(len(sites), boxes, BLOCK // 8):
-        away = points.T[:, :, None] - sites.points[:, part]
-        chord = np.sqrt(np.einsum("bdn,bdn->bn", away, away))
-        cost, slope = sites.geometry.length_tangent(chord)
-        if sites.power == 2:
-            cost, slope = cost * cost, 2 * cost * slope
-        away *= (slope / np.maximum(chord, TINY))[:, None]
-        left = offsets @ away
+        cost, gradient = _tangents(sites.geometry, points, sites.points[:, part], sites.power)
+        if isinstance(sites, PricedPoints):
+            rates, floors = sites.rates[part], sites.floors[part]
+            gradient *= (rates * (rates * cost > floors))[:, None]
+            cost = np.maximum(floors, rates * cost)
+        left = offsets @ gradient
         np.subtract((prices[part] - cost)[:, None], left, out=left)
+        if surcharges is not None:
+            left -= surcharges[:, :, None]
         totals += np.maximum(left, 0, out=left) @ sites.weights[part]
     return totals[:, 0], totals[:, 1:].max(axis=1)
+
+
+def _tangents(geometry: Geometry, points: Floats, others: Floats, power: int) -> tuple[Floats, Floats]:
+    """Length^power from each point to the others, and its gradient as (points, dimensions, others)."""
+    away = points.T[:, :, None] - others
+    chord = np.sqrt(np.einsum("bdn,bdn->bn", away, away))
+    cost, slope = geometry.length_tangent(chord)
+    if power == 2:
+        cost, slope = cost * cost, 2 * cost * slope
+    away *= (slope / np.maximum(chord, TINY))[:, None]
+    return cost, away
+
+
+def _surcharge_tangents(sites: PricedPoints, points: Floats, offsets: Floats) -> Floats:
+    """The surcharge at each box's middle, and its tangent at the corners."""
+    length, gradient = _tangents(sites.geometry, points, sites.surcharge.sources, power=1)
+    return sites.surcharge.base + (length[:, None] + offsets @ gradient) @ sites.surcharge.pulls

@@ -6,16 +6,17 @@ Throughout this package, the first `fixed_count` centres of a placement do not m
 import numpy as np
 
 from facloc.arrays import Floats
-from facloc.solvers.continuous.weber import centre_step
-from facloc.solvers.effort import Work
-from facloc.spatial.geometry import squared_norm
+from facloc.solvers.continuous.weber import centre_step, exact_centres
+from facloc.solvers.effort import Step, Work
 from facloc.spatial.points import WeightedPoints, nearest
+from facloc.spatial.priced import PricedPoints
 
 # Stepping past the centre halves the number of rounds (Drezner, 1992).
 _OVERSHOOT = 1.8
 # A trial is dropped when this many more rounds at its present pace would not reach the bar.
 _LOOKAHEAD_ROUNDS = 12
 _AT_REST = 1e-13
+_MOST_EXACT_ROUNDS, _EXACT_ROUND = 4, Step(2e7, 1e4)
 
 
 def lloyd(
@@ -56,7 +57,7 @@ def lloyd(
 
 def polish(sites: WeightedPoints, centres: Floats, fixed_count: int, work: Work, rounds: int) -> tuple[Floats, float]:
     """One placement, (dimensions, k), brought to rest in full precision with no free centre idle."""
-    before = np.inf
+    before, had_relocated = np.inf, False
     for _ in range(rounds):
         work.count_round(sites, centres[:, None])
         labels, chords = nearest(sites, centres)
@@ -67,10 +68,23 @@ def polish(sites: WeightedPoints, centres: Floats, fixed_count: int, work: Work,
             sites, targets, np.bincount(labels, minlength=centres.shape[1])[fixed_count:] == 0, chords
         )
         centres = targets
-        if not relocated and before - cost <= _AT_REST * cost:
+        # Under surcharges a centre can be idle wherever it stands, so relocating gets one round to pay.
+        if (had_relocated or not relocated) and before - cost <= _AT_REST * cost:
             break
-        before = cost
+        before, had_relocated = cost, relocated
     return centres, cost
+
+
+def polish_on_kinks(sites: PricedPoints, centres: Floats, fixed_count: int, work: Work) -> Floats:
+    """The same with exact centre steps, for minimum charges."""
+    labels = nearest(sites, centres)[0]
+    for _ in range(_MOST_EXACT_ROUNDS):
+        work.count(_EXACT_ROUND, len(sites))
+        centres = np.hstack([centres[:, :fixed_count], exact_centres(sites, centres, labels)[:, fixed_count:]])
+        labels, before = nearest(sites, centres)[0], labels
+        if (labels == before).all():
+            break
+    return centres
 
 
 def _relocate_empty(sites: WeightedPoints, centres: Floats, idle: np.ndarray, chords: Floats) -> bool:
@@ -78,5 +92,5 @@ def _relocate_empty(sites: WeightedPoints, centres: Floats, idle: np.ndarray, ch
     for centre in np.flatnonzero(idle) + centres.shape[1] - len(idle):
         site = np.argmax(sites.weights * sites.unit_cost(chords))
         centres[:, centre] = sites.points[:, site]
-        chords = np.minimum(chords, squared_norm(sites.points - centres[:, centre, None]))
+        chords = np.minimum(chords, sites.chords_to(centres[:, centre, None])[0])
     return bool(idle.any())

@@ -15,6 +15,7 @@ from facloc.solvers.continuous.operators import add_centres, crossover, kmeans_p
 from facloc.solvers.effort import Step, Work, round_work
 from facloc.spatial.geometry import squared_norm
 from facloc.spatial.points import WeightedPoints
+from facloc.spatial.priced import PricedPoints
 
 _SAME = 2e-6  # Costs this close belong to the same placement.
 _AGREEING = 1e-5  # Two runs whose best costs are this close have found the same.
@@ -103,7 +104,7 @@ def _patience(movable: int, size: int) -> float:
 
 
 def _transfer_rate(sites: WeightedPoints, k: int, movable: int) -> float:
-    if sites.power > 2 or len(sites) * k > _MOST_TRANSFER_PAIRS:
+    if sites.power > 2 or isinstance(sites, PricedPoints) or len(sites) * k > _MOST_TRANSFER_PAIRS:
         return 0.0
     return _TRANSFER_RATE_IF_SMALL if len(sites) < _SMALL_GROUP * movable else _TRANSFER_RATE
 
@@ -158,7 +159,7 @@ def _by_regions(sites: WeightedPoints, elite: Population, fixed_count: int, work
         rows = np.flatnonzero(np.isin(labels, region))
         if len(rows) <= _REGION:
             continue
-        local = sites.subset(rows)
+        local = sites.subset(rows).with_fixed(region[region < fixed_count])
         size = _population_size(local, _REGION, budget)
         fixed_here = int((region < fixed_count).sum())
         found = _breed(local, centres[:, None, region], fixed_here, size, work, work.spent + budget)

@@ -1,16 +1,16 @@
 """Placement anywhere without constraints: search on a coreset, refine on finer ones, and finish on the rows."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from facloc.arrays import Floats
-from facloc.solvers.continuous.lloyd import lloyd, polish
+from facloc.solvers.continuous.lloyd import lloyd, polish, polish_on_kinks
 from facloc.solvers.continuous.memetic import Population, memetic_search
 from facloc.solvers.effort import Work, round_work
 from facloc.spatial.coreset import Cells, Coresets
 from facloc.spatial.points import WeightedPoints, cost_of, farthest_first
+from facloc.spatial.priced import PricedPoints
 
 _MANY_CENTRES = 128
 _SMOOTH_ROWS = 50_000  # From here, cells smooth away the lone sites that make small inputs treacherous.
@@ -45,7 +45,7 @@ def place_centres(coresets: Coresets, fixed: Floats, k: int, work: Work) -> Floa
 
 def best_centres(coresets: Coresets, fixed: Floats, k: int, work: Work) -> Floats:
     """The same for any k, even one above the number of places that have demand."""
-    if coresets.has_more_places_than(k):
+    if coresets.has_more_places_than(k) or isinstance(coresets.rows, PricedPoints):
         return place_centres(coresets, fixed, k, work)
     demanded, rows = coresets.rows.points, coresets.all_rows
     centres = np.hstack([fixed, demanded[:, farthest_first(demanded, k - fixed.shape[1] + 1, fixed)]])
@@ -102,9 +102,13 @@ def _refine(coresets: Coresets, population: Population, fixed_count: int, work: 
         population = Population.of(*rested, finalists)
     centres, rows, fine = population.centres[:, 0], coresets.rows, coresets.about(coresets.fine_size(k))
     if fine is not rows and coresets.gridded:
-        rows = _unpacked(rows, coresets.cells(coresets.fine_size(k)), centres) if effort.ends_on_rows else fine
+        unpacks = effort.ends_on_rows and not isinstance(rows, PricedPoints)
+        rows = _unpacked(rows, coresets.cells(coresets.fine_size(k)), centres) if unpacks else fine
     budget = budget * _STAGE_SHARE if len(rows) > _FEW_ROWS else max(budget, work.budget(_POLISHING_BUDGET))
-    return polish(rows, centres, fixed_count, work, _rounds(budget, rows, k, effort.least_final_rounds))[0]
+    centres = polish(rows, centres, fixed_count, work, _rounds(budget, rows, k, effort.least_final_rounds))[0]
+    if isinstance(rows, PricedPoints) and rows.has_floors and len(rows) <= _FEW_ROWS:
+        return polish_on_kinks(rows, centres, fixed_count, work)
+    return centres
 
 
 def _rounds(budget: float, sites: WeightedPoints, k: int, at_least: int) -> int:
@@ -119,8 +123,4 @@ def _unpacked(rows: WeightedPoints, cells: Cells, centres: Floats) -> WeightedPo
     if centroids.power == 1:
         opened |= first < _MEDIAN_REACH * cells.radius
     inside = np.flatnonzero(opened[cells.of_row])
-    return replace(
-        rows,
-        points=np.hstack([centroids.points[:, ~opened], rows.points.take(inside, axis=1)]),
-        weights=np.append(centroids.weights[~opened], rows.weights[inside]),
-    )
+    return centroids.subset(~opened).joined(rows.subset(inside))

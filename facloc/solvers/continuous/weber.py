@@ -6,9 +6,12 @@ It is the mean for squared distances, and a step of Weiszfeld's iteration for th
 import numpy as np
 
 from facloc.arrays import Floats, Ints, blocks, sums_by
+from facloc.solvers.continuous.ellipsoid import minimise
 from facloc.spatial.geometry import squared_norm
 from facloc.spatial.points import WeightedPoints, flatten
+from facloc.spatial.priced import PricedPoints
 
+_HALVINGS = 3
 _TINY = 1e-150  # Small enough to stand for zero, and large enough to divide a weight by.
 # From timings: a product with memberships costs as much as this many bincounts, and one more for so many centres.
 _LEAST_PRODUCT_ROWS, _CENTRES_PER_BINCOUNT = 4, 4
@@ -20,9 +23,11 @@ def centre_step(sites: WeightedPoints, centres: Floats, labels: Ints, chords: Fl
     The result is exact for squared distances on the plane. Otherwise it is one step of an
     iteration whose resting point is exact. A centre without demand stays where it is.
     """
+    if isinstance(sites, PricedPoints):
+        return _priced_step(sites, centres, labels), np.zeros(centres.shape[1:])
     flat = flatten(labels, centres.shape[2])
     if sites.power == 1:
-        return _median_step(sites, centres, flat, chords), np.zeros(centres.shape[1:])
+        return _median_step(sites, sites.weights, centres, flat, chords), np.zeros(centres.shape[1:])
     pull = sites.weights
     if sites.power > 2:
         pull = pull * sites.unit_cost(chords) / np.maximum(chords, _TINY, dtype=float)
@@ -54,7 +59,7 @@ def _group_sums(sites: WeightedPoints, flat: Ints, pull: Floats, groups: int) ->
     return np.array([sums_by(index, np.broadcast_to(row, flat.shape).ravel(), groups) for row in rows])
 
 
-def _median_step(sites: WeightedPoints, centres: Floats, flat: Ints, chords: Floats) -> Floats:
+def _median_step(sites: WeightedPoints, weights: Floats, centres: Floats, flat: Ints, chords: Floats) -> Floats:
     """Weiszfeld's step, with each group's nearest site treated exactly (after Vardi and Zhang, 2000).
 
     The plain step divides by zero on a site and crawls near one. This one lands on the site when
@@ -68,10 +73,12 @@ def _median_step(sites: WeightedPoints, centres: Floats, flat: Ints, chords: Flo
     anchor_site[flat[member, site]] = site
     same_place = (sites.points[:, site] == sites.points[:, anchor_site[flat[member, site]]]).all(axis=0)
     member, site = member[same_place], site[same_place]
-    anchor_weight = sums_by(flat[member, site], sites.weights[site], groups).reshape(shape)
+    anchor_weight = sums_by(flat[member, site], np.broadcast_to(weights, flat.shape)[member, site], groups).reshape(
+        shape
+    )
     anchors = sites.points[:, anchor_site].reshape(centres.shape)
 
-    pull = geometry.stretched(sites.weights / np.maximum(geometry.length(chords), _TINY), chords)
+    pull = geometry.stretched(weights / np.maximum(geometry.length(chords), _TINY), chords)
     pull[member, site] = 0
     to_rest, mass = _mean_step(sites, centres, flat, pull)
     to_anchor = geometry.tangent(centres, anchors - centres)
@@ -81,3 +88,59 @@ def _median_step(sites: WeightedPoints, centres: Floats, flat: Ints, chords: Flo
     kept_share = 1 - np.divide(anchor_weight, force, out=np.ones(shape), where=escapes)
     moved = geometry.project(centres + to_anchor + kept_share * away)
     return np.where(escapes, moved, np.where(anchor_weight > 0, anchors, centres))
+
+
+def _pulling(sites: PricedPoints, centres: Floats, labels: Ints) -> tuple[WeightedPoints, Floats, Ints, Floats]:
+    """The Weber problem of each group as it stands: points, their weights, flat labels and squared chords.
+
+    A site that pays its floor does not pull. Each group has its own copy of the sources, which pull with its load.
+    """
+    (_, members, k), surcharge = centres.shape, sites.surcharge
+    loads = sums_by(flatten(labels, k).ravel(), np.tile(sites.weights, members), members * k).reshape(members, k, 1)
+    inbound = (loads * surcharge.pulls_on(sites.geometry, centres)).reshape(members, -1)
+    points = np.hstack([sites.points, np.tile(surcharge.sources, k)])
+    pulling = WeightedPoints(points, np.empty(points.shape[1]), sites.geometry, power=1)
+    labels = np.hstack([labels, np.tile(np.repeat(np.arange(k), len(surcharge.pulls)), (members, 1))])
+    chords = pulling.exact_chords(centres, labels)
+    outbound = np.broadcast_to(sites.weights * sites.rates, (members, len(sites)))
+    if sites.has_floors:
+        outbound = outbound * (sites.rates * sites.geometry.length(chords[:, : len(sites)]) > sites.floors)
+    return pulling, np.hstack([outbound, inbound]), flatten(labels, k), chords
+
+
+def _group_costs(sites: PricedPoints, centres: Floats, labels: Ints) -> Floats:
+    costs = sites.costs_at(centres, labels) * sites.weights
+    return sums_by(flatten(labels, centres.shape[2]).ravel(), costs.ravel(), centres[0].size).reshape(centres.shape[1:])
+
+
+def _priced_step(sites: PricedPoints, centres: Floats, labels: Ints) -> Floats:
+    """Weiszfeld's step. It may carry sites across their floors, so it is then halved until it costs no more."""
+    pulling, weights, flat, chords = _pulling(sites, centres, labels)
+    # A point that does not pull must not be taken as the one to land on.
+    idle_last = np.where(weights > 0, chords, chords.max() + 1)
+    moved = _median_step(pulling, weights, centres, flat, idle_last)
+    if not sites.has_floors:
+        return moved
+    before = _group_costs(sites, centres, labels)
+    for _ in range(_HALVINGS):
+        is_worse = _group_costs(sites, moved, labels) > before
+        if not is_worse.any():
+            return moved
+        moved = np.where(is_worse, sites.geometry.project((moved + centres) / 2), moved)
+    return np.where(is_worse, centres, moved)
+
+
+def exact_centres(sites: PricedPoints, centres: Floats, labels: Ints) -> Floats:
+    """The best place for each group of one placement, even where that lies on the kink of a floor."""
+    geometry = sites.geometry
+
+    def oracle(points: Floats) -> tuple[Floats, Floats]:
+        pulling, weights, flat, chords = _pulling(sites, points[:, None], labels[None])
+        pull = geometry.stretched(weights / np.maximum(geometry.length(chords), _TINY), chords) * (chords > 0)
+        downhill, mass = _mean_step(pulling, points[:, None], flat, pull)
+        return _group_costs(sites, points[:, None], labels[None])[0], -(downhill * mass)[:, 0]
+
+    _, _, flat, chords = _pulling(sites, centres[:, None], labels[None])
+    farthest = np.zeros(centres.shape[1])
+    np.maximum.at(farthest, flat[0], chords[0])
+    return minimise(geometry, centres, 2 * np.sqrt(farthest), oracle)

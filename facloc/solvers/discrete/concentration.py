@@ -43,7 +43,8 @@ def _within(matrix: CostMatrix, kept: Ints, k: int, work: Work, start: MilpSolut
     """The best solution that opens only `kept` places, each site on one of its shorter routes."""
     part = matrix.places(kept)
     rank = min(len(kept) - 1, _ROUTES_PER_SITE * len(kept) // k)
-    routes = part.distance <= np.partition(part.distance, rank, axis=0)[rank]
+    lengths = part.distance if part.lanes is None else np.where(part.allowed, part.unit_cost, np.inf)
+    routes = lengths <= np.partition(lengths, rank, axis=0)[rank]
     if start is not None and start.shares is not None:
         routes |= start.shares[kept] > 0
         start = replace(start, opened=np.searchsorted(kept, start.opened), shares=start.shares[kept])

@@ -133,7 +133,7 @@ class Interchange:
         return [(np.array(chosen), appraisal) for chosen, appraisal in items]
 
     def descend(self, chosen: Ints) -> tuple[Ints, Appraisal]:
-        if not self.matrix.capacitated:
+        if not self.matrix.rationed:
             chosen = self._descend_unpriced(chosen, _STRICT_PENALTY * self.matrix.ceiling)
             return chosen, self.appraisal(chosen)
         held = self.appraisal(chosen)

@@ -49,9 +49,9 @@ def choose_and_prove(matrix: CostMatrix, k: int, work: Work, starts: Sequence[In
     if (only := _only_choice(matrix, k)) is not None:
         return _with_side_constraints(pure, k, work, [only], None, proof_budget)
     search = Interchange(matrix, k, work)
-    few_sites = matrix.capacitated and len(matrix.demand) <= EXACT_SITES
+    few_sites = matrix.rationed and len(matrix.demand) <= EXACT_SITES
     # Whole sites in tight capacities make a rugged landscape, which small problems can afford to roam.
-    rugged = few_sites and matrix.packs_whole_sites and matrix.distance.size > _PACKING_ROUTES
+    rugged = few_sites and _is_packing(matrix) and matrix.distance.size > _PACKING_ROUTES
     budget = work.budget(_RUGGED_BUDGET if rugged else _usual_budget(matrix))
     finalists = _finalists(search, starts, budget, _RUGGED_PERSISTENCE if rugged else 1)
     if not matrix.has_side_constraints:
@@ -70,6 +70,10 @@ def _only_choice(matrix: CostMatrix, k: int) -> Ints | None:
     return np.flatnonzero(matrix.forced) if k == matrix.forced.sum() else None
 
 
+def _is_packing(matrix: CostMatrix) -> bool:
+    return matrix.capacitated and matrix.packs_whole_sites
+
+
 def _usual_budget(matrix: CostMatrix) -> float:
     return _CONSTRAINED_BUDGET if matrix.has_side_constraints else _PLAIN_BUDGET
 
@@ -77,7 +81,7 @@ def _usual_budget(matrix: CostMatrix) -> float:
 def _finalists(search: Interchange, starts: Sequence[Ints], budget: float, persistence: int = 1) -> list[Ints]:
     """Under capacities a choice is only appraised, so the runners-up may yet turn out better."""
     best = search.improve([search.greedy(), *map(search.greedy, starts)], min(budget, _MOST_BUDGET), persistence)
-    return [chosen for chosen, _ in search.ranked()] if search.matrix.capacitated else [best]
+    return [chosen for chosen, _ in search.ranked()] if search.matrix.rationed else [best]
 
 
 def _proof(matrix: CostMatrix, bound: float) -> Proof:
@@ -90,7 +94,7 @@ def _with_side_constraints(
     """The whole integer model where it is small enough, else the bound with the side constraints left out."""
     bound = -np.inf
     if matrix.allowed.sum() <= _most_exact_routes(matrix, work):
-        node_work = _PACKING_NODE_WORK if matrix.packs_whole_sites else _NODE_WORK
+        node_work = _PACKING_NODE_WORK if _is_packing(matrix) else _NODE_WORK
         exact = solve_exactly(
             matrix, k, work, int(np.clip(budget / node_work, _LEAST_NODES, _MOST_NODES)), start=incumbent
         )
@@ -106,7 +110,7 @@ def _with_side_constraints(
 
 
 def _most_exact_routes(matrix: CostMatrix, work: Work) -> int:
-    if matrix.packs_whole_sites:
+    if _is_packing(matrix):
         return _PACKING_ROUTES_TO_PROVE if work.must_prove else _PACKING_ROUTES
     return _EXACT_ROUTES_TO_PROVE if work.must_prove else EXACT_ROUTES
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from facloc.arrays import Floats, Ints, smallest
+from facloc.model import cost_model
 from facloc.model.objectives import SLACK
 from facloc.model.places import Places
 from facloc.model.problem import Problem
@@ -30,7 +31,9 @@ _COSTING = Step(60_000, 8)
 def relocate(problem: Problem, solution: Solution, work: Work) -> Places:
     served, rules, sites = assignment_of(problem, solution), problem.rules, problem.site_points
     movable = np.flatnonzero(~solution.facilities.is_forced)
-    shares = replace(sites, points=sites.points[:, served.site], weights=served.demand)
+    shares = cost_model.priced_points(
+        problem, replace(sites.subset(served.site), weights=served.demand), problem.places[:0]
+    )
     centres = problem.points(solution.facilities).copy()
     longest = problem.objective.longest
     circles = enclosing_centres(shares, centres, served.facility, work) if longest else centres
@@ -67,18 +70,18 @@ def _within_limits(group: WeightedPoints, here: Floats, limits: Floats, longest:
     reach = np.array([geometry.chord(size * _INSIDE) if size < np.inf else size for size in sizes])[which]
     axes = np.hstack(geometry.frame(here)) * reach.min()
     before = squared_norm(group.points - here)
-    unit = float(before.max() if longest else group.total(before)) or 1.0
+    unit = float(before.max() if longest else group.costs_from(here)[0] @ group.weights) or 1.0
 
     # The unknowns are two offsets from `here` and, for the longest trip, its square.
-    def chords(unknowns: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        return squared_norm(group.points[:, rows] - geometry.project(here + axes @ unknowns[:2, None]))
+    def point(unknowns: Floats) -> Floats:
+        return geometry.project(here + axes @ unknowns[:2, None])
 
     def cost(unknowns: Floats) -> float:
         work.count(_COSTING, len(group))
-        return unknowns[2] if longest else float(group.total(chords(unknowns))) / unit
+        return unknowns[2] if longest else float(group.costs_from(point(unknowns))[0] @ group.weights) / unit
 
     def room(unknowns: Floats, rows: Ints) -> Floats:
-        found = chords(unknowns, rows)
+        found = squared_norm(group.points[:, rows] - point(unknowns))
         spare = 1 - found / reach[rows] ** 2
         return np.stack([spare, unknowns[2] - found / unit]) if longest else spare[None]
 
@@ -96,7 +99,7 @@ def _within_limits(group: WeightedPoints, here: Floats, limits: Floats, longest:
             options={"maxiter": _MOST_ITERATIONS},
         ).x
         if room(unknowns, everyone).min() > _INSIDE - 1:
-            return geometry.project(here + axes @ unknowns[:2, None])
+            return point(unknowns)
         if room(unknowns, watched).min() <= _INSIDE - 1:
             break
     return here

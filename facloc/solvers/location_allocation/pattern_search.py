@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facloc.arrays import Floats, Ints, smallest, sums_by, two_least
+from facloc.model import cost_model
 from facloc.model.objectives import SLACK
 from facloc.model.places import Places
 from facloc.model.problem import Problem
@@ -59,6 +60,7 @@ class PatternSearch:
 
     def __init__(self, problem: Problem, sites: WeightedPoints, work: Work) -> None:
         self.problem, self.sites, self.work = problem, sites, work
+        self._priced = cost_model.priced_points(problem, sites, problem.places.forced)
         self._around = self._points_around if problem.anywhere else self._candidates_around
 
     def descend(self, facilities: Places, descent: Descent) -> Layout:
@@ -101,7 +103,7 @@ class PatternSearch:
         """Each facility's point, the way to the centre of its sites, and their average chord."""
         points, labels = self.problem.points(held.facilities), paid.argmin(axis=0)[None]
         chords = self.sites.exact_chords(points[:, None], labels)
-        steps = centre_step(self.sites, points[:, None], labels, chords)[0][:, 0] - points
+        steps = centre_step(self._priced, points[:, None], labels, chords)[0][:, 0] - points
         trips = sums_by(labels[0], np.sqrt(chords[0]), len(paid))
         return points, steps, trips / np.maximum(np.bincount(labels[0], minlength=len(paid)), 1)
 

@@ -16,7 +16,7 @@ from facloc.spatial.points import WeightedPoints, farthest_first
 
 _CROSSING_SITES = 250  # Up to here every useful place for covering can be listed.
 _POOL, _POOL_UNDER_CAPACITY = 400, 200
-_MOST_POOLED = 16  # With more facilities, swaps under capacities cost more than they find.
+MOST_POOLED = 16  # With more facilities, swaps under capacities cost more than they find.
 _PROOF_BUDGET = 1e9
 
 
@@ -30,15 +30,15 @@ class Pooled:
 def choose_from_pool(problem: Problem, sites: WeightedPoints, known: list[Places], work: Work) -> Pooled:
     """The pool starts with the new facilities of the `known` networks."""
     radii, k, count = _radii(problem), len(known[0]), len(known[0].optional)
-    parts = [*(problem.points(network.optional) for network in known), _likely_points(problem, sites, k, work)]
+    parts = [*(problem.points(network.optional) for network in known), likely_points(problem, sites, k, work)]
     is_complete = bool(radii) and len(problem.sites) <= _CROSSING_SITES
     if is_complete:
         parts.append(circle_points(problem.geometry, sites.points, radii, work))
     points = np.hstack(parts)
-    if not radii and k > _MOST_POOLED:
+    if not radii and k > MOST_POOLED:
         return Pooled(points, [])
     places = problem.with_new(points)
-    matrix = cost_matrix_of(problem, places.unlimited() if k > _MOST_POOLED else places, sites)
+    matrix = cost_matrix_of(problem, places.unlimited() if k > MOST_POOLED else places, sites)
     forced, pooled = np.flatnonzero(matrix.forced), np.flatnonzero(~matrix.forced)
     starts = [np.append(forced, own) for own in pooled[: len(known) * count].reshape(len(known), count)]
     if is_complete and _pool_holds_an_optimum(problem, sites, radii):
@@ -55,13 +55,14 @@ def _radii(problem: Problem) -> list[float]:
     return [*radii, rules.service_distance] if rules.service_share or problem.objective.uncovered else radii
 
 
-def _likely_points(problem: Problem, sites: WeightedPoints, k: int, work: Work) -> Floats:
-    """Sites drawn by their demand, and some that lie far apart."""
+def likely_points(problem: Problem, sites: WeightedPoints, k: int, work: Work) -> Floats:
+    """Sites drawn by their demand, some that lie far apart, and the sources."""
     size = _POOL_UNDER_CAPACITY if problem.capacitated else _POOL
+    sources = [] if problem.sources is None else [problem.geometry.embed(problem.sources.coordinates)]
     if len(sites) <= size:
-        return sites.points
+        return np.hstack([sites.points, *sources])
     heavy = draw(np.stack([np.sqrt(sites.weights), sites.weights]), max(size // 2, 2 * k), work.rng)
-    return sites.points[:, np.union1d(heavy, farthest_first(sites.points, size // 4))]
+    return np.hstack([sites.points[:, np.union1d(heavy, farthest_first(sites.points, size // 4))], *sources])
 
 
 def _pool_holds_an_optimum(problem: Problem, sites: WeightedPoints, radii: list[float]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from facloc.arrays import Floats
-from facloc.model.costs import Costs
+from facloc.model import cost_model
 from facloc.model.places import Places
 from facloc.model.problem import Problem, Rules
 from facloc.model.solution import Outcome, Solution
@@ -28,12 +28,12 @@ _ALTERNATIONS_ON_FEW_SITES = 8
 
 
 def place_anywhere(problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
-    coresets, fixed_count, bound = problem.coresets, len(problem.places.forced), None
+    coresets, fixed_count, bound = cost_model.priced_coresets(problem), len(problem.places.forced), None
     centres = best_centres(coresets, problem.forced_points, k, work)
     if problem.plain and starts:
         centres = best_with_starts(coresets, centres, [problem.points(start) for start in starts], fixed_count, work)
     if is_wanted(problem, k, work):
-        bound, favourites = bound_anywhere(problem, centres, work)
+        bound, favourites = bound_anywhere(problem, problem.with_new(centres[:, fixed_count:]), work)
         if favourites is not None:
             centres = best_with_starts(
                 coresets, centres, [_best_among(problem, favourites, k, work)], fixed_count, work
@@ -46,7 +46,7 @@ def place_anywhere(problem: Problem, k: int, starts: Sequence[Places], work: Wor
 
 
 def _best_among(problem: Problem, favourites: Favourites, k: int, work: Work) -> Floats:
-    plain = replace(problem.uncapacitated(), rules=Rules(), costs=Costs())
+    plain = replace(problem.uncapacitated(), rules=Rules())
     places = plain.with_new(favourites.points)
     return plain.points(places[choose(cost_matrix_of(plain, places, favourites.sites), k, work, [np.arange(k)])[0]])
 
@@ -54,9 +54,13 @@ def _best_among(problem: Problem, favourites: Favourites, k: int, work: Work) ->
 def _if_nothing_binds(problem: Problem, facilities: Places, work: Work) -> Solution | None:
     if problem.objective.uncovered:
         return None
-    unlimited = evaluate(problem.uncapacitated(), facilities.unlimited(), work)
+    rules = problem.rules
+    free = replace(problem.uncapacitated(), rules=Rules(service_distance=rules.service_distance))
+    unlimited = evaluate(free, facilities.unlimited(), work)
     facilities = problem.restated(unlimited.facilities)
-    fits = unlimited.feasible and (unlimited.loads <= facilities.capacity).all()
+    is_near_enough = unlimited.max_distance <= rules.longest_allowed
+    is_near_enough &= rules.share_is_met(unlimited.covered_demand / problem.sites.total_demand)
+    fits = is_near_enough and (unlimited.loads <= facilities.capacity).all()
     return replace(unlimited, facilities=facilities) if fits else None
 
 

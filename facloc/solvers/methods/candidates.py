@@ -36,7 +36,7 @@ def place_on_one_matrix(problem: Problem, k: int, starts: Sequence[Places], work
     matrix = cost_matrix_of(problem, places)
     choice = choose_and_prove(matrix, k, work, [*map(places.positions_of, starts)], _proof_budget(matrix, work))
     best = _best_of(problem, [places[chosen] for chosen in choice.finalists], starts, work)
-    return Outcome(best, cost_model.as_minimised(problem, choice.proof))
+    return Outcome(best, cost_model.as_minimised(problem, choice.proof, k))
 
 
 def _proof_budget(matrix: CostMatrix, work: Work) -> float:
@@ -51,7 +51,7 @@ def place_on_a_shortlist(problem: Problem, k: int, starts: Sequence[Places], wor
     sites = problem.coresets.stand_in(
         max(work.effort.candidate_coreset, _POINTS_PER_FACILITY * k), problem.rules.ranged
     )
-    centres = best_centres(problem.coresets, problem.forced_points, k, work)[:, len(forced) :]
+    centres = best_centres(cost_model.priced_coresets(problem), problem.forced_points, k, work)[:, len(forced) :]
     known = [
         *(candidates.positions_of(start.optional) for start in starts),
         nearest_distinct(centres, problem.optional_points),
@@ -68,7 +68,7 @@ def place_on_a_shortlist(problem: Problem, k: int, starts: Sequence[Places], wor
 
 
 def _shortlist(problem: Problem, sites: WeightedPoints, k: int, work: Work) -> Ints:
-    """The candidates nearest to a spread of the demand, and the cheapest and roomiest."""
+    """The candidates nearest to a spread of the demand, the cheapest, the roomiest, and those that exist."""
     candidates, count = problem.places.optional, max(_LEAST_SHORTLIST, _SHORTLIST_PER_FACILITY * k)
     if len(candidates) <= count:
         return np.arange(len(candidates))
@@ -76,7 +76,11 @@ def _shortlist(problem: Problem, sites: WeightedPoints, k: int, work: Work) -> I
     spread = sites.subset(np.union1d(drawn, np.flatnonzero(sites.weights == 0)))
     cheap = np.argsort(cost_model.fixed_costs(problem, candidates), kind="stable")[: _CHEAP_PER_FACILITY * k]
     roomy = np.argsort(-candidates.capacity, kind="stable")[: _ROOMY_PER_FACILITY * k]
-    return np.concatenate([nearest(spread, problem.optional_points)[0], cheap, roomy])
+    existing = candidates.positions_of(candidates.existing)
+    near_sources = np.argsort(cost_model.inbound(problem, candidates), kind="stable")[
+        : k * (problem.sources is not None)
+    ]
+    return np.concatenate([nearest(spread, problem.optional_points)[0], cheap, roomy, existing, near_sources])
 
 
 def _best_of(problem: Problem, finalists: list[Places], spares: Sequence[Places], work: Work) -> Solution:

@@ -19,7 +19,8 @@ from facloc.solvers.methods import Method
 
 
 def borrowing_pays(problem: Problem) -> bool:
-    return problem.minimises_total_cost and problem.costs.loan_factor < 1 and problem.costs.budget < math.inf
+    is_cheap = problem.costs.loan_factor < 1 and problem.costs.budget < math.inf
+    return is_cheap and problem.minimises_total_cost and not problem.anywhere
 
 
 def cash_or_credit(method: Method, problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:

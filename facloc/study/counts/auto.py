@@ -112,7 +112,7 @@ class CountSearch:
         for k in self.sweep.outcomes:
             floors[k] = max(floors[k], self.sweep.least_total(k))
         floors[best] = np.inf
-        return bool(floors[self.least :].min() >= self.sweep.total(best) * (1 - PROOF_TOLERANCE))
+        return bool(floors[self.least :].min() >= _just_below(self.sweep.total(best)))
 
     def _best(self) -> int | None:
         totals = {k: self.sweep.total(k) for k in sorted(self.sweep.outcomes)}
@@ -121,7 +121,7 @@ class CountSearch:
 
     def _floors(self, proven: bool) -> Floats:
         size, problem = len(self.fixed), self.sweep.problem
-        floors = np.maximum(self.fixed + self.any_count.transport, least_value(self.any_count.proof))
+        floors = np.maximum(self.fixed + self.any_count.lanes, least_value(self.any_count.proof))
         floors = np.maximum(floors, self.relaxed.floors(size, proven))
         if problem.objective is DISTANCE and not problem.budget_limits_choice:
             floors = np.maximum(floors, self.sweep.floors(size, proven))
@@ -134,7 +134,7 @@ class CountSearch:
 
     def _open_counts(self, cheapest: float) -> Ints:
         """The counts not tried that might cost less."""
-        promising = self._floors(proven=False)[: self.most + 1] < cheapest * (1 - PROOF_TOLERANCE)
+        promising = self._floors(proven=False)[: self.most + 1] < _just_below(cheapest)
         return np.setdiff1d(np.flatnonzero(promising), [*range(self.least), *self.sweep.outcomes])
 
     def _narrow(self, best: int, still_open: Ints) -> None:
@@ -152,6 +152,10 @@ class CountSearch:
         batch = [int(still_open[-1]), int(smaller[-1] if len(smaller) else still_open[len(still_open) // 2 - 1])]
         unrelaxed = set(batch) - set(self.relaxed.outcomes)
         return self.relaxed.attempt(*unrelaxed) if unrelaxed else self.sweep.attempt(*batch)
+
+
+def _just_below(total: float) -> float:
+    return total - PROOF_TOLERANCE * abs(total)
 
 
 def _without_budget(problem: Problem) -> Problem:

@@ -9,6 +9,7 @@ least total is concave in the value, a rival that loses at both ends of a stretc
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -17,21 +18,24 @@ from facloc.arrays import Floats
 from facloc.model import cost_model
 from facloc.model.places import Places
 from facloc.model.problem import Problem
-from facloc.model.solution import Solution
+from facloc.model.solution import Solution, Traffic
 from facloc.results.result import Range
+from facloc.solvers.assignment.cheapest import assignment_of
 
+MOST_SITES_SOLVED_AGAIN = 20_000  # Beyond this, a range that needs new solves would take most of the run.
 # Solves the study at other prices, from these networks; the flag says whether the prices move facilities.
 SolveAgain = Callable[[Problem, bool, dict[int, Places]], Iterable[Solution]]
 
 _MOST_SOLVES = 16  # For one end of one range. A range that has not settled by then is not reported.
-_PAST_THE_EDGE = 1e-7
+_PAST_THE_EDGE, _ROUNDING = 1e-7, 1e-13
 _LOWEST, _HIGHEST = 1e-9, 1e10  # The ends of the search, as multiples of the present value.
 
 
 @dataclass(frozen=True)
 class _Network:
     facilities: Places  # At the study's own prices.
-    demand_distance: float
+    traffic: Traffic
+    outbound_at: Callable[[float], float]  # The outbound cost of one trip at any rate, on the same lanes.
 
 
 class _Input(Protocol):
@@ -47,16 +51,17 @@ class _Input(Protocol):
 class _TransportRate:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.value = problem, problem.costs.transport_rate or 0.0
-        self.moves_facilities = problem.minimises_total_cost
+        self.moves_facilities = problem.minimises_total_cost or problem.sites.tariff is not None
 
     def problem_at(self, value: float) -> Problem:
         return replace(self.problem, costs=replace(self.problem.costs, transport_rate=value))
 
     def pricer(self, network: _Network) -> Callable[[float], float]:
-        costs, building = self.problem.costs, network.facilities.building
-        bill = cost_model.bill(self.problem, network.facilities, network.demand_distance)
-        fixed, transport = bill.total - bill.transport, bill.transport / self.value
-        return lambda value: fixed + transport * value if costs.affordable(building) else math.inf
+        costs, bill = self.problem.costs, cost_model.bill(self.problem, network.facilities, network.traffic)
+        if not costs.affordable(network.facilities.building):
+            return lambda _: math.inf
+        others, trips = bill.total - bill.transport, costs.annuity * costs.trips_per_year
+        return lambda value: others + trips * network.outbound_at(value)
 
 
 class _PlantCost:
@@ -70,7 +75,7 @@ class _PlantCost:
         if self.moves_all:
             built = recommended.plant_cost[~recommended.exists]
             self.value = float((built if len(built) else new).mean())
-        moves_alike = (self.moves_all or pays_it.all()) and problem.places.optional.exists.sum() == 0
+        moves_alike = (self.moves_all or pays_it.all()) and not len(problem.places.closable)
         budgeted = problem.has_own_costs and problem.costs.budget < math.inf
         self.moves_facilities = budgeted or (problem.minimises_total_cost and not moves_alike)
 
@@ -85,7 +90,7 @@ class _PlantCost:
         return replace(problem, places=places, costs=costs)
 
     def pricer(self, network: _Network) -> Callable[[float], float]:
-        costs, bill = self.problem.costs, cost_model.bill(self.problem, network.facilities, network.demand_distance)
+        costs, bill = self.problem.costs, cost_model.bill(self.problem, network.facilities, network.traffic)
 
         def total(value: float) -> float:
             building = float(self._plant_costs(network.facilities, value).sum())
@@ -94,15 +99,23 @@ class _PlantCost:
         return total
 
 
-def sensitivity(problem: Problem, best: Solution, seen: Iterable[Solution], again: SolveAgain) -> dict[str, Range]:
-    """`best` is the recommended network, and `seen` holds those of the other counts."""
+def sensitivity(
+    problem: Problem, best: Solution, seen: Iterable[Solution], again: SolveAgain, may_move: bool
+) -> dict[str, Range]:
+    """`best` is the recommended network, and `seen` holds those of the other counts.
+
+    Unless `may_move`, an input whose change would move facilities gets no range.
+    """
     networks = _Networks(problem)
-    networks.add([best, *seen])
+    networks.add(problem, [best, *seen])
     inputs: dict[str, _Input] = {
         "transport_rate": _TransportRate(problem),
         "plant_cost": _PlantCost(problem, best.facilities),
     }
-    total = inputs["transport_rate"].pricer(networks.all[0])(inputs["transport_rate"].value)
+    if problem.sites.tariff is not None and not problem.sites.tariff[1].any():
+        del inputs["transport_rate"]  # Every site has its own.
+    inputs = {name: varied for name, varied in inputs.items() if may_move or not varied.moves_facilities}
+    total = abs(cost_model.bill(problem, best.facilities, best.traffic).total) or 1.0
     ranges = {}
     for name, varied in inputs.items():
         unit = varied.value or total * 1e-6
@@ -121,12 +134,14 @@ class _Networks:
         self.all: list[_Network] = []
         self._known: set[tuple[float, ...]] = set()
 
-    def add(self, solutions: Iterable[Solution]) -> None:
+    def add(self, solved: Problem, solutions: Iterable[Solution]) -> None:
         for solution in solutions:
             key = (solution.demand_distance, *solution.facilities.index.tolist())
             if key not in self._known and solution.feasible_but_for_money and not solution.unrouted_demand:
                 self._known.add(key)
-                self.all.append(_Network(self.problem.restated(solution.facilities), solution.demand_distance))
+                outbound_at = _outbound_by_rate(solved, solution)
+                traffic = replace(solution.traffic, outbound=outbound_at(self.problem.costs.transport_rate or 0.0))
+                self.all.append(_Network(self.problem.restated(solution.facilities), traffic, outbound_at))
 
     def cheapest_at(self, varied: _Input, value: float) -> dict[int, _Network]:
         """The cheapest affordable network of each count, the cheapest of all first."""
@@ -136,6 +151,24 @@ class _Networks:
             if totals[index] < math.inf:
                 cheapest.setdefault(len(self.all[index].facilities), self.all[index])
         return cheapest
+
+
+def _outbound_by_rate(problem: Problem, solution: Solution) -> Callable[[float], float]:
+    tariff = problem.sites.tariff
+    if tariff is None:
+        return lambda rate: rate * solution.demand_distance
+
+    @cache
+    def lanes() -> tuple[Floats, Floats, Floats]:
+        served = assignment_of(problem, solution)
+        return tariff[:, served.site], served.distance, served.demand
+
+    def outbound(rate: float) -> float:
+        if rate == problem.costs.transport_rate:
+            return solution.traffic.outbound
+        return cost_model.outbound(replace(problem.costs, transport_rate=rate), *lanes())
+
+    return outbound
 
 
 def _edge(
@@ -154,7 +187,8 @@ def _edge(
         past = end if edge is None else edge + math.copysign(_PAST_THE_EDGE * max(edge, 1e-3 * unit), end - settled)
         if solved_at is None or not math.isclose(past, solved_at, rel_tol=1e-9):
             starts = {count: found.facilities for count, found in networks.cheapest_at(varied, past).items()}
-            networks.add(again(varied.problem_at(past), varied.moves_facilities, starts))
+            probed = varied.problem_at(past)
+            networks.add(probed, again(probed, varied.moves_facilities, starts))
             solved_at = past
             continue
         winner = next(iter(networks.cheapest_at(varied, past)), None)
@@ -171,7 +205,7 @@ def _first_loss(
 
     def leads(value: float) -> bool:
         total = leader(value)
-        return total < math.inf and all(total <= rival(value) * (1 + 1e-13) for rival in rivals)
+        return total < math.inf and all(total - _ROUNDING * abs(total) <= rival(value) for rival in rivals)
 
     rising = start + unit * (np.geomspace(1, (end - start) / unit + 1, 90) - 1) if end > start else None
     inside = start

@@ -51,7 +51,7 @@ class Sweep:
         facilities = self.prices.restated(solution.facilities)
         if within_budget and not costs.affordable(facilities.building):
             return math.inf
-        return cost_model.bill(self.prices, facilities, solution.demand_distance).total
+        return cost_model.bill(self.prices, facilities, solution.traffic).total
 
     def least_total(self, k: int) -> float:
         """What every feasible network of this size is proven to cost at least."""
@@ -100,12 +100,13 @@ def _most_added(problem: Problem, size: int) -> Floats:
 
 
 def _least_fixed_costs(problem: Problem, size: int, building_factor: float) -> Floats:
-    return _least_sums(problem, lambda places: cost_model.fixed_costs(problem, places, building_factor), size)
+    common = [cost_model.common_cost(problem, k) for k in range(size)]
+    return _least_sums(problem, lambda places: cost_model.fixed_costs(problem, places, building_factor), size) + common
 
 
 def _least_sums(problem: Problem, figure: Callable[[Places], Floats], size: int) -> Floats:
     """For each count below `size`, the least sum of a figure over that many facilities."""
     forced = problem.places.forced
-    anywhere = places_at(np.empty((2, size * problem.anywhere)), problem.costs, problem.rules)
+    anywhere = places_at(np.zeros((2, size * problem.anywhere)), problem.costs, problem.rules)
     offered = np.sort(np.append(figure(problem.places.optional), figure(anywhere)))[:size]
     return np.append(np.zeros(len(forced) + 1), np.cumsum(offered))[:size] + figure(forced).sum()
