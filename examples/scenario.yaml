@@ -7,6 +7,7 @@ plant_cost: 1
 # name: Warehouse study
 # objective: distance     # kmeans, distance, worst or coverage
 # units: km               # km or mi, for lat/lon
+# by: region              # break the figures down by this column
 # circuity: 1.2           # road distance over straight distance
 #
 # id: id                  # column names, where the header does not make them plain
@@ -21,6 +22,9 @@ plant_cost: 1
 # skip_invalid: true
 #
 # existing: [{id: Old, x: 2, y: 2}]
+# served_by: depot        # the sites' column that names today's facility
+# must_open: [{id: Promised, x: 5, y: 6}]
+# sources: [{id: Port, x: 0, y: 0, share: 60%}, {id: Works, x: 7, y: 7, share: 40%}]
 # candidates: sites       # or a file, or a list
 # distances: roads.csv
 # matrix_site: customer
@@ -35,6 +39,11 @@ plant_cost: 1
 #
 # overhead: 50_000
 # transport_rate: 100
+# min_charge: 150
+# inbound_rate: 40
+# handling_cost: 2
+# inventory_cost: 80_000
+# closing_cost: 200_000   # lets existing facilities close
 # trips_per_year: 365
 # years: 10
 # discount_rate: 8%

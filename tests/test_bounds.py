@@ -39,7 +39,7 @@ def test_a_bound_from_a_poor_start_is_below_the_optimum(objective, shape, seed):
     case.points += 4e6 * (shape == "offset")
     problem, work = prepared(case)
     huddled = problem.geometry.embed(case.points[:1].T + 0.01 * np.arange(1, 1 + case.k - len(case.existing)))
-    bound, _ = bound_anywhere(problem, np.hstack([problem.forced_points, huddled]), work)
+    bound, _ = bound_anywhere(problem, problem.with_new(huddled), work)
     assert bound.value <= best * (1 + 1e-9)
     assert shape == "heavy" or bound.value > 0.8 * best
 
@@ -99,7 +99,7 @@ def test_prices_from_cells_bound_free_placement_on_the_rows():
 def test_the_bound_points_to_a_better_placement_than_it_was_given():
     case = reference.Case(np.array([[0, 0], [0, 1], [9, 0], [9, 1.0]]), np.ones(4), 2)
     problem, work = prepared(case)
-    bound, favourites = bound_anywhere(problem, np.array([[4.5, 4.5], [0, 1.0]]), work)
+    bound, favourites = bound_anywhere(problem, problem.with_new(np.array([[4.5, 4.5], [0, 1.0]])), work)
     assert squared_chords(np.array([[0, 9], [0.5, 0.5]]), favourites.points).min(axis=1).max() < 0.3
     assert bound.value <= 1
 

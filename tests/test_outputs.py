@@ -56,7 +56,7 @@ def test_formats_agree(run, tmp_path):
     options = json.loads((tmp_path / "r.json").read_text())["options"]
     rows = list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))
     assert [float(row["avg_distance"]) for row in rows] == [option["avg_distance"] for option in options]
-    assert set(options[0]) - set(rows[0]) == {"facilities"}
+    assert set(options[0]) - set(rows[0]) == {"facilities", "groups"}
     points = [f["geometry"]["coordinates"] for f in json.loads((tmp_path / "r.geojson").read_text())["features"]]
     assert points == [[f["lon"], f["lat"]] for option in options for f in option["facilities"]]
     assert f"| 2 | {options[0]['avg_distance']:.1f} |" in (tmp_path / "r.md").read_text()

@@ -63,7 +63,8 @@ def _together(names: list[str]) -> str:
 def heading(result: Result) -> list[Line]:
     units = f"; distances in {result.units}" if result.units else ""
     summary = f"{counted(result.sites, 'site')}, demand {amount(result.total_demand)}{units}."
-    objective = f"Objective: {result.objective} ({OBJECTIVES[result.objective].meaning})."
+    meaning = "least total cost" if result.minimised == "total_cost" else OBJECTIVES[result.objective].meaning
+    objective = f"Objective: {result.objective} ({meaning})."
     title = [Line(result.name, "title")] if result.name else []
     return [*title, Line(f"{summary} {objective}", "quiet"), columns_used(result.columns)]
 

@@ -29,6 +29,7 @@ def result_of(study: Study, options: Iterable[Option], notes: Iterable[str] = ()
         columns=study.columns,
         notes=(*study.notes, *notes),
         settings=settings.to_dict(),
+        minimised="total_cost" if problem.minimises_total_cost else "objective_value",
         problem=problem,
     )
 

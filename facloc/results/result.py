@@ -147,6 +147,7 @@ class Result:
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
     facloc_version: str = __version__
+    minimised: str = "objective_value"  # The figure that bounds and gaps are about.
     problem: _Problem | None = field(default=None, compare=False, repr=False)
 
     def option(self, k: int) -> Option:

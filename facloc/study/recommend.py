@@ -119,7 +119,7 @@ def _who_is_worse_off(result: Result, baseline: Baseline, best: Option) -> list[
     sites = baseline.problem.sites
     losers = [trip(sites.ids[s.site], s.before, s.after) for s in baseline.setbacks(best.solution, _NAMED_LOSERS)]
     sentence = f"{best.worse_share:.1%} of demand is then farther from its facility than today"
-    sentences = [f"{sentence}, most of all {listing(losers)}." if losers else f"{sentence}."]
+    sentences = [f"{sentence}, most of all at {listing(losers)}." if losers else f"{sentence}."]
     if groups:
         sentences.append(f"The average rises in {listing([trip(*row) for row in groups], most=_NAMED_LOSERS)}.")
     return sentences
