@@ -45,7 +45,11 @@ def test_a_worker_gives_the_same_bytes_for_every_kind_of_problem(worker):
                 place["plant_cost"] = 9 * number
             problem = read_study(gather_settings(None, None, settings)).problem
             job = partial(
-                runner._run, partial(solve_count, problem, case.k, ()), (0, 0), "quick", runner.Proofs.IF_CHEAP
+                runner._run,
+                partial(solve_count, problem, case.k, ()),
+                (0, 0),
+                runner.EFFORTS["quick"],
+                runner.Proofs.IF_CHEAP,
             )
             here, there = job(), ran_in(worker, job, Shared([problem.distances], [problem.sites.ids]))
             assert repr(here) == repr(there)

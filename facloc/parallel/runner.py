@@ -12,7 +12,7 @@ import numpy as np
 
 from facloc.parallel.blas import one_blas_thread
 from facloc.parallel.workers import Shared, Worker, cores, workers
-from facloc.solvers.effort import EFFORTS, Proofs, Work
+from facloc.solvers.effort import EFFORTS, Effort, Proofs, Work
 
 Progress = Callable[[int, int], None]
 Answer = TypeVar("Answer")
@@ -33,9 +33,12 @@ class Runner:
         self.shared, self.arrays_dominate = shared, arrays_dominate
         self.done = self.due = 0
 
-    def map(self, jobs: Mapping[int, Callable[[Work], Answer]], proofs: Proofs = Proofs.IF_CHEAP) -> list[Answer]:
+    def map(
+        self, jobs: Mapping[int, Callable[[Work], Answer]], proofs: Proofs = Proofs.IF_CHEAP, hasty: bool = False
+    ) -> list[Answer]:
         """Each key seeds its job, and the largest starts first. The calling thread stays free to take Ctrl-C."""
-        seeded = {key: partial(_run, job, (self.seed, key), self.effort, proofs) for key, job in jobs.items()}
+        effort = EFFORTS[self.effort].below if hasty else EFFORTS[self.effort]
+        seeded = {key: partial(_run, job, (self.seed, key), effort, proofs) for key, job in jobs.items()}
         batch = _Batch(seeded)
         self.due += len(jobs)
         with one_blas_thread():
@@ -62,11 +65,11 @@ class Runner:
 def _run(
     job: Callable[[Work], Answer],
     seed: tuple[int, int],
-    effort: str,
+    effort: Effort,
     proofs: Proofs,
     pulse: Callable[[], None] = lambda: None,
 ) -> Answer:
-    return job(Work(np.random.default_rng(seed), EFFORTS[effort], proofs, pulse))
+    return job(Work(np.random.default_rng(seed), effort, proofs, pulse))
 
 
 class _Batch:

@@ -116,7 +116,7 @@ class CostMatrix:
     @property
     def least_cost(self) -> float:
         """With every site at its cheapest place."""
-        if self.lanes is None:
+        if self.lanes is None or self.allowed.all():
             return float(self.unit_cost.min(axis=0) @ self.demand)
         return float(np.take_along_axis(self.unit_cost, self.cheapest[None], axis=0)[0] @ self.demand)
 

@@ -69,10 +69,13 @@ class Effort:
     coreset_steps: int = _levels(300, 1500, 5000)
     packing_nodes: int = _levels(100, 2000, 20_000)
 
+    @property
+    def below(self) -> "Effort":
+        return EFFORTS["normal" if self.budget > EFFORTS["normal"].budget else "quick"]
+
     def hasty(self, share: float) -> "Effort":
         """For a search that runs many times inside another: the next level down, with this share of the budget."""
-        below = EFFORTS["normal" if self.budget > EFFORTS["normal"].budget else "quick"]
-        return replace(below, budget=self.budget * share)
+        return replace(self.below, budget=self.budget * share)
 
 
 EFFORTS = {level: Effort(*(key.metadata[level] for key in fields(Effort))) for level in ("quick", "normal", "thorough")}

@@ -35,10 +35,13 @@ class Solver:
         problem: Problem,
         counts: Sequence[int],
         starts: Mapping[int, Sequence[Places]] | None = None,
-        proving: bool = True,
+        hasty: bool = False,
     ) -> list[Outcome]:
-        proofs = Proofs.UNWANTED if not proving else Proofs.ASKED if self.settings.prove else Proofs.IF_CHEAP
-        return self.runner.map({k: partial(solve_count, problem, k, (starts or {}).get(k, ())) for k in counts}, proofs)
+        """A `hasty` solve has good starts, so it takes the next level of effort down and seeks no bound."""
+        proofs = Proofs.UNWANTED if hasty else Proofs.ASKED if self.settings.prove else Proofs.IF_CHEAP
+        return self.runner.map(
+            {k: partial(solve_count, problem, k, (starts or {}).get(k, ())) for k in counts}, proofs, hasty
+        )
 
     def judged(self, networks: Sequence[Places]) -> list[Outcome]:
         """Given networks with their figures, and the proof where one cannot keep the rules."""

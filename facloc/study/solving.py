@@ -11,7 +11,6 @@ from typing import Any
 from facloc.errors import InputError
 from facloc.model.places import Places
 from facloc.model.problem import Problem
-from facloc.model.solution import Solution
 from facloc.parallel.runner import Progress
 from facloc.read.study import Study, gather_settings, read_study
 from facloc.results.options import option_of, option_of_today, result_of, with_changes
@@ -19,6 +18,7 @@ from facloc.results.result import Option, Result
 from facloc.results.today import Baseline
 from facloc.settings import Settings
 from facloc.study.counts.auto import CountSearch
+from facloc.study.counts.probes import Prober
 from facloc.study.counts.sensitivity import MOST_SITES_SOLVED_AGAIN, sensitivity
 from facloc.study.counts.sweep import Sweep
 from facloc.study.limits import check_counts, largest_count
@@ -113,21 +113,11 @@ def _with_cheapest(
     else:
         proven = bool(rivals) and search.is_proven_cheapest(best)
 
-    def solve_again(varied: Problem, moves_facilities: bool, starts: dict[int, Places]) -> list[Solution]:
-        again, relaxed = sweep.repriced(varied), None if search is None else search.relaxed.repriced(varied)
-        if moves_facilities:
-            known = {k: [facilities] for k, facilities in starts.items()}
-            again, relaxed = Sweep.of(varied, partial(solver.outcomes, starts=known, proving=False)), None
-        if search is None:
-            again.attempt(*counts)
-        else:
-            again.attempt(best)
-            CountSearch(again, search.largest, relaxed).cheapest(solver.any_count(varied), with_neighbours=False)
-        return list(filter(None, map(again.network, again.outcomes)))
-
     seen = filter(None, map(sweep.network, list(sweep.outcomes)))
     may_solve_again = len(problem.sites) <= MOST_SITES_SOLVED_AGAIN or solver.settings.effort == "thorough"
-    ranges = sensitivity(problem, network, seen, solve_again, may_solve_again) if rivals else {}
+    ranges = (
+        sensitivity(problem, network, seen, Prober(solver, sweep, counts, search), may_solve_again) if rivals else {}
+    )
     return replace(recommend_cheapest(result, baseline, best, proven), sensitivity=ranges)
 
 

@@ -8,11 +8,12 @@ from facloc.model import cost_model
 from facloc.model.objectives import DISTANCE
 from facloc.model.problem import Problem, Rules
 from facloc.model.proofs import LowerBound
+from facloc.model.solution import Solution
 from facloc.solvers.bounds.anywhere import MOST_PAIRS
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.discrete.selection import EXACT_ROUTES
 from facloc.solvers.effort import Work
-from facloc.solvers.evaluation import at_cheapest
+from facloc.solvers.evaluation import at_cheapest, evaluate
 from facloc.solvers.milp import solve_exactly
 
 _NODES = 2000
@@ -20,10 +21,10 @@ _NODES = 2000
 
 @dataclass(frozen=True)
 class AnyCount:
-    """A bound on the total cost, and the size that looks cheapest."""
+    """A bound on the total cost, and the network that looks cheapest."""
 
     proof: LowerBound | None = None
-    k: int | None = None
+    solution: Solution | None = None
     lanes: float = 0.0  # The least that transport, inbound and handling can cost.
 
 
@@ -41,7 +42,7 @@ def bound_any_count(problem: Problem, work: Work) -> AnyCount:
     answer = solve_exactly(matrix, None, work, _NODES)
     left_out = cost_model.common_cost(problem, max(1, len(problem.places.forced))) + cost_model.least_handling(problem)
     proof = LowerBound(answer.bound * costs.transport_factor + left_out) if abs(answer.bound) < np.inf else None
-    return AnyCount(proof, None if answer.shares is None else len(answer.opened))
+    return AnyCount(proof, None if answer.shares is None else evaluate(problem, problem.places[answer.opened], work))
 
 
 def _least_lanes_with_all_open(problem: Problem, work: Work) -> float:

@@ -22,6 +22,7 @@ _NODE_WORK, _PACKING_NODE_WORK, _LEAST_NODES, _MOST_NODES = 2e6, 2e7, 200, 50_00
 _PLAIN_BUDGET, _CONSTRAINED_BUDGET, _RUGGED_BUDGET, _MOST_BUDGET = 1.5e8, 7e8, 4e9, 3e10
 _RUGGED_PERSISTENCE = 3
 _PASSES_WITHOUT_A_TREE = 15  # Over the matrix. Without a tree to follow, the swaps must do it all.
+_SMALL_MATRIX, _FIRST_TREE_BUDGET, _FIRST_NODES = 2e5, 6e7, 50
 _RELAXED_BUDGET = 1e8
 _PROVEN = 1 - 1e-6
 _NEARLY_THE_CEILING = 0.99  # Only a forbidden route can cost as much.
@@ -49,6 +50,8 @@ def choose_and_prove(matrix: CostMatrix, k: int, work: Work, starts: Sequence[In
     if (only := _only_choice(matrix, k)) is not None:
         return _with_side_constraints(pure, k, work, [only], None, proof_budget)
     search = Interchange(matrix, k, work)
+    if choice := _proven_at_once(search, starts):
+        return choice
     few_sites = matrix.rationed and len(matrix.demand) <= EXACT_SITES
     # Whole sites in tight capacities make a rugged landscape, which small problems can afford to roam.
     rugged = few_sites and _is_packing(matrix) and matrix.distance.size > _PACKING_ROUTES
@@ -62,6 +65,23 @@ def choose_and_prove(matrix: CostMatrix, k: int, work: Work, starts: Sequence[In
     if rugged:
         incumbent = concentrated(pure, k, finalists, incumbent, work)
     return _with_side_constraints(pure, k, work, finalists, incumbent, proof_budget)
+
+
+def _proven_at_once(search: Interchange, starts: Sequence[Ints]) -> Choice | None:
+    """Most small problems yield to a short exact search sooner than interchange would give up."""
+    matrix, work = search.matrix, search.work
+    if matrix.objective.uncovered or matrix.distance.size > _SMALL_MATRIX:
+        return None
+    if not matrix.has_side_constraints:
+        start = search.descend(search.greedy(starts[0] if starts else None))[0]
+        tree = BranchAndBound(matrix, start, work, lambda chosen: search.descend(chosen)[0])
+        bound, chosen, cost = tree.explore(_FIRST_TREE_BUDGET), tree.best, tree.cost
+    elif not _is_packing(matrix) and matrix.allowed.sum() <= EXACT_ROUTES:
+        exact = solve_exactly(matrix, search.k, work, _FIRST_NODES)
+        bound, chosen, cost = exact.bound, exact.opened, exact.cost
+    else:
+        return None
+    return Choice([chosen], _proof(matrix, bound)) if cost * _PROVEN <= bound < np.inf else None
 
 
 def _only_choice(matrix: CostMatrix, k: int) -> Ints | None:

@@ -98,7 +98,8 @@ class _Trials:
 
     def search(self) -> None:
         closable = tuple(self.problem.places.closable.index.tolist())
-        for kept in ((), closable, *map(_kept_in, self.starts)):
+        is_hasty = self.work.proofs is Proofs.UNWANTED
+        for kept in (*map(_kept_in, self.starts), *([] if is_hasty and self.starts else [(), closable])):
             self.attempt(kept)
         most = len(self.proofs) + self.work.effort.closure_trials
         while len(self.proofs) < most:
@@ -109,7 +110,7 @@ class _Trials:
                     self.attempt(_kept_in(network))
             if self.best is before:
                 break
-        if (best := self.best) is not None:
+        if (best := self.best) is not None and not is_hasty:
             self.starts = [best.facilities]
             self.attempt(_kept_in(best.facilities), in_full=True)
 

@@ -93,8 +93,8 @@ class CountSearch:
 
     def cheapest(self, any_count: AnyCount, with_neighbours: bool = True) -> int | None:
         self.any_count = any_count
-        if any_count.k is not None:
-            self.around(any_count.k)
+        if any_count.solution is not None:
+            self.around(len(any_count.solution.facilities))
         if self._best() is None and self.fewest() is None:
             return None
         while (best := self._best()) is not None:
@@ -112,7 +112,7 @@ class CountSearch:
         for k in self.sweep.outcomes:
             floors[k] = max(floors[k], self.sweep.least_total(k))
         floors[best] = np.inf
-        return bool(floors[self.least :].min() >= _just_below(self.sweep.total(best)))
+        return bool(floors[self.least :].min() >= just_below(self.sweep.total(best)))
 
     def _best(self) -> int | None:
         totals = {k: self.sweep.total(k) for k in sorted(self.sweep.outcomes)}
@@ -134,7 +134,7 @@ class CountSearch:
 
     def _open_counts(self, cheapest: float) -> Ints:
         """The counts not tried that might cost less."""
-        promising = self._floors(proven=False)[: self.most + 1] < _just_below(cheapest)
+        promising = self._floors(proven=False)[: self.most + 1] < just_below(cheapest)
         return np.setdiff1d(np.flatnonzero(promising), [*range(self.least), *self.sweep.outcomes])
 
     def _narrow(self, best: int, still_open: Ints) -> None:
@@ -154,7 +154,7 @@ class CountSearch:
         return self.relaxed.attempt(*unrelaxed) if unrelaxed else self.sweep.attempt(*batch)
 
 
-def _just_below(total: float) -> float:
+def just_below(total: float) -> float:
     return total - PROOF_TOLERANCE * abs(total)
 
 

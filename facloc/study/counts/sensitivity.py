@@ -23,12 +23,25 @@ from facloc.results.result import Range
 from facloc.solvers.assignment.cheapest import assignment_of
 
 MOST_SITES_SOLVED_AGAIN = 20_000  # Beyond this, a range that needs new solves would take most of the run.
-# Solves the study at other prices, from these networks; the flag says whether the prices move facilities.
-SolveAgain = Callable[[Problem, bool, dict[int, Places]], Iterable[Solution]]
-
 _MOST_SOLVES = 16  # For one end of one range. A range that has not settled by then is not reported.
 _PAST_THE_EDGE, _ROUNDING = 1e-7, 1e-13
+# Facilities placed anywhere shift a little at every solve, but the gain is of the second order in the step.
+_SAME_VALUE, _SAME_VALUE_ANYWHERE = 1e-9, 3e-3
+_RISING_STEPS, _FALLING_STEPS, _BISECTIONS = 90, 21, 50
 _LOWEST, _HIGHEST = 1e-9, 1e10  # The ends of the search, as multiples of the present value.
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The study at other prices, and the networks seen so far that are cheapest there, by count and best first."""
+
+    problem: Problem
+    moves_facilities: bool
+    cheapest: dict[int, Places]
+    least_total: float
+
+
+SolveAgain = Callable[[Probe], Iterable[Solution]]
 
 
 @dataclass(frozen=True)
@@ -176,6 +189,7 @@ def _edge(
 ) -> tuple[float | None, int | None] | None:
     """The last value towards `end` at which the recommended count wins and the count that follows it, if any."""
     k, settled, solved_at = len(networks.all[0].facilities), varied.value, None
+    same_value = _SAME_VALUE_ANYWHERE if networks.problem.anywhere and varied.moves_facilities else _SAME_VALUE
     if end == settled:
         return None, None
     for _ in range(_MOST_SOLVES):
@@ -185,10 +199,11 @@ def _edge(
         rivals = [varied.pricer(network) for network in networks.all if len(network.facilities) != k]
         edge = _first_loss(varied.pricer(leaders[k]), rivals, settled, end, unit)
         past = end if edge is None else edge + math.copysign(_PAST_THE_EDGE * max(edge, 1e-3 * unit), end - settled)
-        if solved_at is None or not math.isclose(past, solved_at, rel_tol=1e-9):
-            starts = {count: found.facilities for count, found in networks.cheapest_at(varied, past).items()}
-            probed = varied.problem_at(past)
-            networks.add(probed, again(probed, varied.moves_facilities, starts))
+        if solved_at is None or not math.isclose(past, solved_at, rel_tol=same_value):
+            known, probed = networks.cheapest_at(varied, past), varied.problem_at(past)
+            least = min((varied.pricer(network)(past) for network in known.values()), default=math.inf)
+            starts = {count: network.facilities for count, network in known.items()}
+            networks.add(probed, again(Probe(probed, varied.moves_facilities, starts, least)))
             solved_at = past
             continue
         winner = next(iter(networks.cheapest_at(varied, past)), None)
@@ -207,11 +222,11 @@ def _first_loss(
         total = leader(value)
         return total < math.inf and all(total - _ROUNDING * abs(total) <= rival(value) for rival in rivals)
 
-    rising = start + unit * (np.geomspace(1, (end - start) / unit + 1, 90) - 1) if end > start else None
+    rising = start + unit * (np.geomspace(1, (end - start) / unit + 1, _RISING_STEPS) - 1) if end > start else None
     inside = start
-    for outside in (np.linspace(start, end, 21) if rising is None else rising).tolist():
+    for outside in (np.linspace(start, end, _FALLING_STEPS) if rising is None else rising).tolist():
         if not leads(outside):
-            for _ in range(50):
+            for _ in range(_BISECTIONS):
                 middle = (inside + outside) / 2
                 inside, outside = (middle, outside) if leads(middle) else (inside, middle)
             return inside
