@@ -81,7 +81,8 @@ class Schema:
             if name not in keys:
                 hint = suggestion(name, keys) or " See facloc solve --help for the keys."
                 raise InputError(f"{entry.origin.prefix}unknown key {quoted(name)}.{hint}")
-            word = entry.value.strip().lower() if isinstance(entry.value, str) else None
+            only = entry.value[0] if isinstance(entry.value, tuple) and len(entry.value) == 1 else entry.value
+            word = only.strip().lower() if isinstance(only, str) else None
             if entry.value is None or (word in _UNSET and (name, word) != ("demand", "none")):
                 continue
             try:

@@ -138,6 +138,8 @@ def test_on_a_matrix_only_the_facilities_and_sources_need_coordinates():
         ({"must_open": ["a", "b", "c"]}, "2 is below the 3 facilities in must_open"),
         ({"must_open": "d"}, "no site or candidate is called 'd'"),
         ({"existing": [PORT], "served_by": "depot"}, r"one existing facility in row 3 \(c\): 'Prot'. They are 'Port'"),
+        ({"sources": [PORT | {"Share of supply": "60%"}], "inbound_rate": 1}, "'Share of supply' would have no part"),
+        ({"sources": [PORT | {"capacity": 5}], "inbound_rate": 1}, "no limit"),
         ({"by": "regoin"}, "no column 'regoin' for --by"),
         ({"sites": SITES | {"transport_rate": [1, None, 1]}, "transport_rate": None}, "row 2.*set transport_rate"),
     ],
@@ -145,3 +147,35 @@ def test_on_a_matrix_only_the_facilities_and_sources_need_coordinates():
 def test_bad_input_gets_a_short_error(settings, words):
     with pytest.raises(facloc.InputError, match=words):
         facloc.solve(**{"sites": SITES | {"depot": ["Port", "port ", "Prot"]}, "k": 2, "transport_rate": 1} | settings)
+
+
+def test_auto_with_forced_sites_beyond_the_budget_is_unaffordable():
+    result = facloc.solve(SITES, k="auto", must_open="a", plant_cost=9, budget=5, transport_rate=1)
+    assert [option.status for option in result.options] == ["unaffordable"]
+
+
+@pytest.mark.parametrize("sale", ["-$50,000", "($50,000)", "$-50,000"])
+def test_a_sale_as_a_spreadsheet_shows_it(sale, write):
+    existing = write("e.csv", f'id,x,y,closing_cost\nPort,0,0,"{sale}"\nWorks,20,0,"$2,000"\n')
+    assert facloc.solve(SITES, k=1, existing=existing, transport_rate=1).option(1).closing_cost == -50_000
+
+
+def test_a_cost_column_that_sites_cannot_carry_gets_a_note():
+    (note,) = facloc.solve(SITES | {"min_charge": [5, 5, 5]}, k=1, transport_rate=1).notes
+    assert "'min_charge' had no part" in note
+
+
+def test_given_flows_are_blamed_and_not_the_network():
+    sites = SITES | {"depot": ["Port"] * 3, "area": ["East", "east", "West"]}
+    today = facloc.solve(sites, k=2, existing=[PORT, WORKS], served_by="depot", max_distance=15, by="area").options[0]
+    assert "15 from today's facility: c at 20" in today.reason
+    assert [(group.name, group.demand) for group in today.groups] == [("East", 2), ("West", 1)]
+
+
+def test_keeping_today_has_nothing_to_pay_back():
+    result = facloc.solve(SITES, k=2, existing=[PORT, WORKS], closing_cost=1e9, transport_rate=1)
+    assert (result.option(2).payback_on_today, "the same as today" in result.recommendation) == (0, True)
+
+
+def test_a_named_plan_may_be_a_mapping_of_columns():
+    assert facloc.evaluate(SITES, {"mine": {"x": [10], "y": [0]}}).options[0].name == "mine"

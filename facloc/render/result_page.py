@@ -192,7 +192,8 @@ def money_grids(result: Result) -> list[Grid]:
     rate = result.settings.get("discount_rate")
     title = f"Cost over {counted(result.settings.get('years', 1), 'year')}"
     title += f", present value at {amount(rate * 100)}%" if rate else ""
-    return [_grid(title + (f" ({result.currency})" if result.currency else ""), result, options, columns)]
+    title += f" ({result.currency})" if result.currency else ""
+    return [_grid(title, result, options, columns)] if any(any(cells) for _, cells in columns) else []
 
 
 def _years(payback: float | None, difference: float | None) -> str:

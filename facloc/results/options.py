@@ -60,7 +60,7 @@ def option_of_today(study: Study, outcome: Outcome) -> Option:
     solution = outcome.solution
     assert solution is not None
     status = Status.FEASIBLE if solution.feasible else Status.BREAKS_RULES
-    reason = broken_rules(study.problem, solution)
+    reason = broken_rules(study.problem, solution, on_given_flows=True)
     today = Option(len(solution.facilities), solution.feasible, reason, name="today", status=status)
     return with_figures(study.problem, today, solution)
 
@@ -176,7 +176,7 @@ def payback(costs: Costs, old: cost_model.Bill, new: cost_model.Bill) -> float |
         (old.running - new.running) / costs.annuity,
         costs.discount_rate,
     )
-    if outlay <= 0 and new.total < old.total:
+    if outlay <= 0 and (new.total < old.total or is_same_sum(new.total, old.total)):
         return 0.0
     if yearly_saving <= 0 or outlay * rate >= yearly_saving:
         return None

@@ -11,6 +11,7 @@ from facloc.results.result import Option, Result
 from facloc.results.today import Baseline
 
 _TOO_CLOSE = 0.01
+_TIE = 1e-12
 _NAMED_LOSERS = 3
 _NAMED_FACILITIES = 8
 
@@ -61,6 +62,8 @@ def _total(option: Option) -> float:
 
 def _margin(result: Result, other: float, best: Option) -> str:
     saving = other - _total(best)
+    if math.isclose(other, _total(best), rel_tol=_TIE):
+        return "the same as"
     share = abs(saving) / (abs(other) or 1)
     return f"{money(abs(saving), result.currency)} ({share:.1%}) {'less' if saving >= 0 else 'more'} than"
 
@@ -89,11 +92,11 @@ def _against_today(result: Result, best: Option, cost: str) -> list[str]:
     opening = f"That {words} {money(abs(outlay), result.currency)} up front, and" if outlay else "That"
     if best.saving is None or today.total_cost is None:
         return [f"{opening} costs {cost}."]
-    if not best.saving:
-        return [f"{opening} costs {cost}, the same as today."]
     sentences = [f"{opening} costs {cost} in all, {_margin(result, today.total_cost, best)} today."]
     if outlay > 0 and best.payback_on_today is not None:
         sentences.append(f"Against today it pays back in {_duration(best.payback_on_today)}.")
+    if math.isclose(today.total_cost, _total(best), rel_tol=_TIE):
+        return sentences
     if best.saving < 0:
         sentences.append(
             "So keeping today's network is cheaper still."

@@ -25,11 +25,12 @@ def why_not(problem: Problem, k: int, outcome: Outcome) -> str | None:
     return f"none found: {attempt}"
 
 
-def broken_rules(problem: Problem, solution: Solution) -> str | None:
-    return "; ".join(_broken_rule(problem, solution, violation) for violation in solution.violations) or None
+def broken_rules(problem: Problem, solution: Solution, on_given_flows: bool = False) -> str | None:
+    whose = "today's facility" if on_given_flows else "any facility"
+    return "; ".join(_broken_rule(problem, solution, violation, whose) for violation in solution.violations) or None
 
 
-def _broken_rule(problem: Problem, solution: Solution, violation: violations.Violation) -> str:
+def _broken_rule(problem: Problem, solution: Solution, violation: violations.Violation, whose: str) -> str:
     places = solution.facilities
     match violation:
         case violations.OverCapacity(count=count, facilities=overloaded):
@@ -40,7 +41,7 @@ def _broken_rule(problem: Problem, solution: Solution, violation: violations.Vio
             ]
             return f"over capacity: {listing(named, count)}"
         case violations.NoRoute() | violations.OutOfRange():
-            return _out_of_reach(problem, violation, "facility")
+            return _out_of_reach(problem, violation, whose)
         case violations.ServiceShortfall(share=share):
             return _short_of_share(problem, math.floor(share * 1e4) / 1e4)
         case violations.OverBudget(building=building):
@@ -57,7 +58,7 @@ def _argument(problem: Problem, k: int, proof: proofs.Infeasibility, attempt: st
             named = listing([f"{sites.name(row)} ({amount(sites.demand[row])})" for row in rows], count)
             return f"capacity {amount(capacity)} is less than the demand of {named}; raise it or allow split"
         case proofs.RemoteSites(violation=violation):
-            return _out_of_reach(problem, violation, "candidate")
+            return _out_of_reach(problem, violation, "any candidate")
         case proofs.RemoteShare(most=most):
             return f"with every candidate open, {_at_most(problem, most)}"
         case proofs.ShareOutOfReach(most=most):
@@ -87,11 +88,11 @@ def _supply(capacities: tuple[float, ...]) -> str:
 def _out_of_reach(problem: Problem, violation: violations.NoRoute | violations.OutOfRange, noun: str) -> str:
     names = [problem.sites.name(row) for row in violation.sites]
     if isinstance(violation, violations.NoRoute):
-        return f"no route to any {noun} from {listing(names, violation.count)}"
+        return f"no route to {noun} from {listing(names, violation.count)}"
     named = [f"{name} at {problem.length(far)}" for name, far in zip(names, violation.distances, strict=True)]
     return (
         f"{counted(violation.count, 'site is', 'sites are')} beyond max_distance "
-        f"{problem.length(problem.rules.max_distance)} from any {noun}: {listing(named, violation.count)}"
+        f"{problem.length(problem.rules.max_distance)} from {noun}: {listing(named, violation.count)}"
     )
 
 

@@ -17,6 +17,7 @@ def looks_numeric(cell: str) -> bool:
 def tidied(cells: pl.Series) -> pl.Series:
     """Without padding, wide digits, grouping spaces, a unit that all cells share, or odd minus signs."""
     cells = cells.str.normalize("NFKC").str.strip_chars().str.replace(r"^[−–]\s*", "-")
+    cells = cells.str.replace(r"^([-(])([$€£¥])\s*", "${2}${1}").str.replace(r"^(\(.*?)\s*([$€£¥])\)$", "${1}) ${2}")
     units = cells.filter(cells.str.contains(r"\d")).str.extract(f"({_UNIT})").str.strip_chars()
     if units.n_unique() == 1 and not units.null_count():
         cells = cells.str.replace(_UNIT, "")

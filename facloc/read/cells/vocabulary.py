@@ -109,7 +109,7 @@ ROLES = {
     "closing_cost": Role(terms("closing_cost closing_costs closure_cost"), outright=("closingcost",)),
     "transport_rate": Role(terms("transport_rate")),
     "inbound_rate": Role(terms("inbound_rate rate"), outright=("inboundrate",)),
-    "share": Role(terms("share shares share_% % percent pct supply_share anteil"), outright=("share",)),
+    "share": Role(terms("share shares share_% % percent pct anteil"), outright=("share",)),
     "k": Role(("k",)),
 }
 FIGURES = (

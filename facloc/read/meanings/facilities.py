@@ -93,7 +93,7 @@ class PlaceReader:
     def _grouped(
         self, table: Table, prefix: str, known: Places | None, is_built: bool = False
     ) -> tuple[Table, dict[int | None, Places]]:
-        located = self._located(table)
+        located = self.located(table)
         id_column = self._id_column(table, located, known)
         faults = [totals_rows(table, id_column, None, list(located.values) if located else [])]
         faults += located.faults if located else [blank_cells(table, id_column or "", "the id")]
@@ -125,7 +125,7 @@ class PlaceReader:
         repeats = _repeats([sites.ids, *position])
         return places[~repeats] if repeats.any() else places
 
-    def _located(self, table: Table) -> Located | None:
+    def located(self, table: Table) -> Located | None:
         present = set(table.names.values())
         named = {axis: name for axis in AXES if (name := getattr(self.settings, axis)) and plain_name(name) in present}
         located = locate(table, named if len(named) == 2 else {}, self.sites.globe)
@@ -189,7 +189,7 @@ class PlaceReader:
         return np.array([matrix.column_of.get(name, UNLISTED) for name in ids])
 
     def _account_for_unused(self, table: Table, is_built: bool) -> None:
-        located = self._located(table)
+        located = self.located(table)
         used = {*figure_columns(table, self.costs, is_built).values(), *(located.columns.values() if located else [])}
         expected = _INLINE_KEYS | _NO_BEARING
         unused = [c for c, name in table.names.items() if c not in used and name not in expected]

@@ -44,7 +44,7 @@ def refuse_unused_money(table: Table, unused: list[str]) -> None:
     if money:
         raise table.error(
             f"{listing(money)} would have no part in the cost. Rename a one-off cost of building plant_cost, a "
-            "yearly cost overhead and a cost per unit handling_cost, and delete any other."
+            "yearly cost overhead, a cost per unit handling_cost and a cost of closing closing_cost; delete any other."
         )
 
 

@@ -6,14 +6,16 @@ import numpy as np
 
 from facloc import values
 from facloc.arrays import Floats
-from facloc.errors import amount, quoted
+from facloc.errors import amount, listing, quoted
 from facloc.model.sources import Sources
 from facloc.read.cells.table import Table, shown
+from facloc.read.cells.vocabulary import is_identifier, terms, words_of
 from facloc.read.meanings.coordinates import locate
 from facloc.read.meanings.facilities import PlaceReader
 from facloc.read.meanings.faults import Fault, negatives, usable_rows
 
 MOST_SOURCES = 200
+_TELLING_WORDS = set(terms("share % percent cost costs rate price inbound handling freight capacity supply limit"))
 _KEYS = ("share", "inbound_rate")
 _ROUNDED_SHARES = 0.0011  # Three thirds typed as 33.3% are a whole.
 NO_COORDINATES = "Add coordinates, or give each candidate's inbound cost per unit in a handling_cost column instead."
@@ -37,7 +39,24 @@ def read_sources(reader: PlaceReader) -> Sources:
     assert places.coordinates is not None
     if len(table) > MOST_SOURCES or len(groups) > 1:
         raise table.error(f"more than {MOST_SOURCES} sources, or a k column; keep one row for each main source.")
+    _account_for_unused(table, reader)
     return Sources(tuple(places.ids), places.coordinates, _rates(table, settings.inbound_rate), _shares(table))
+
+
+def _account_for_unused(table: Table, reader: PlaceReader) -> None:
+    located = reader.located(table)
+    used = {*map(table.find, _KEYS), *(located.columns.values() if located else [])}
+    unused = [c for c in table.frame.columns if c not in used and table.has_amounts(c) and not is_identifier(c)]
+    for column in unused:
+        if _TELLING_WORDS & set(words_of(column)) or table.sample(column)[0].endswith("%"):
+            raise table.error(
+                f"{quoted(shown(column))} would have no part in the cost. A source has only a share and an "
+                "inbound_rate, per unit of demand and distance, and no limit; rename the column or delete it."
+            )
+    if unused:
+        reader.notes.append(
+            f"In {table.label}, {listing([quoted(shown(c)) for c in unused])} had no part in the answer."
+        )
 
 
 def _rates(table: Table, default: float | None) -> Floats:

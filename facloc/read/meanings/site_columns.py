@@ -61,6 +61,8 @@ def flows_today(table: Table, column: str, id_column: str | None, existing: Plac
 
 def grouping(table: Table, column: str) -> Grouping:
     cells = table.text(column).fill_null("").replace("", _NO_GROUP)
+    # Spellings that differ only in letter case are one group, under the first of them.
+    cells = cells.to_frame().select(pl.first().first().over(pl.first().str.to_lowercase())).to_series()
     names = cells.unique().sort()
     if len(names) > MOST_GROUPS:
         raise table.error(

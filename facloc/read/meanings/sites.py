@@ -11,7 +11,7 @@ from facloc.errors import InputError, listing, quoted
 from facloc.model.problem import Sites
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
-from facloc.read.cells.vocabulary import FIGURES, ROLES, is_identifier, plain_name
+from facloc.read.cells.vocabulary import FIGURES, ROLES, is_identifier, name_words, plain_name
 from facloc.read.formats.sources import read_table
 from facloc.read.meanings.coordinates import AXES, Located, locate, no_coordinates
 from facloc.read.meanings.faults import Fault, blank_cells, negatives, not_numbers, usable_rows
@@ -22,6 +22,7 @@ from facloc.read.meanings.totals import totals_rows
 from facloc.settings import Settings
 
 _SEARCHED_COLUMNS = 200  # A table that is wider than this is a matrix.
+_COST_WORDS = {"cost", "rate", "charge", "freight", "tariff", "handling"}
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def read_sites(settings: Settings) -> SiteTable:
             f"No demand column in {table.label}, so every site weighs the same. "
             f"To weigh by a numeric column ({listing(unused, most=12)}), name it with --demand."
         )
+    if settings.transport_rate is not None or rates is not None:
+        notes += _unused_costs(table, used.values(), isinstance(settings.candidates, str))
     if located and not (located.globe or on_matrix or settings.x or settings.y):
         notes += _doubts_about_degrees(table, sites, located)
     columns = {role: None if column is None else shown(column) for role, column in used.items()}
@@ -138,6 +141,16 @@ def _unused_figures(table: Table, used: Collection[str | None]) -> list[str]:
     spare = [column for column in table.frame.columns[:_SEARCHED_COLUMNS] if column not in used]
     spare = [column for column in spare if table.names[column] not in other_purposes and not is_identifier(column)]
     return [quoted(shown(column)) for column in spare if table.has_amounts(column)]
+
+
+def _unused_costs(table: Table, used: Collection[str | None], are_candidates: bool) -> list[str]:
+    of_facilities = {name for role in FIGURES for name in ROLES[role].names} if are_candidates else set()
+    spare = [
+        c for c in table.frame.columns[:_SEARCHED_COLUMNS] if c not in used and table.names[c] not in of_facilities
+    ]
+    costs = [quoted(shown(c)) for c in spare if _COST_WORDS & set(name_words(c)) and table.has_amounts(c)]
+    words = f"In {table.label}, {listing(costs)} had no part in the cost. A site can carry only its own transport_rate."
+    return [words] * bool(costs)
 
 
 def _doubts_about_degrees(table: Table, sites: Sites, located: Located) -> list[str]:

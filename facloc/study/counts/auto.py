@@ -33,7 +33,7 @@ class CountSearch:
         # One count past the limit stands for all those beyond it.
         beyond = largest < problem.largest_network
         self.fixed = least_fixed(problem, largest + 1 + beyond)
-        self.most = max(self.least, int(np.flatnonzero(self.fixed[: largest + 1] < np.inf)[-1]))
+        self.most = max(self.least, int(np.flatnonzero(self.fixed[: largest + 1] < np.inf).max(initial=0)))
         self.any_count = AnyCount()
 
     def around(self, *counts: int) -> list[int]:

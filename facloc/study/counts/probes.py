@@ -16,6 +16,8 @@ from facloc.study.counts.sensitivity import Probe
 from facloc.study.counts.sweep import Sweep
 from facloc.study.solver import Solver
 
+_LEADERS = 3
+
 
 class Prober:
     """Among the `counts`, or among all if there is a `search`."""
@@ -30,8 +32,9 @@ class Prober:
         if probe.moves_facilities:
             starts: dict[int, list[Places]] = {k: [facilities] for k, facilities in probe.cheapest.items()}
             again = Sweep.of(problem, partial(solver.outcomes, starts=starts, hasty=True))
-        if search is None:
-            again.attempt(*(k for k in self.counts if self._floor(k, problem) <= probe.least_total))
+        if search is None or (problem.anywhere and probe.moves_facilities):
+            counts = self.counts if search is None else _contenders(probe, search)
+            again.attempt(*(k for k in counts if self._floor(k, problem) <= probe.least_total))
             self._solved.append(again)
         else:
             any_count = solver.any_count(problem)
@@ -48,6 +51,14 @@ class Prober:
         """No total falls as prices rise, and none falls by a larger share than the prices do."""
         solved = [sweep for sweep in self._solved if k in sweep.outcomes and sweep.total(k) < math.inf]
         return max((_scaled_down(sweep.total(k), sweep.prices, problem) for sweep in solved), default=-math.inf)
+
+
+def _contenders(probe: Probe, search: CountSearch) -> list[int]:
+    """Anywhere, a search over all counts takes too long to repeat. The counts that it tried show where to look."""
+    leaders = list(probe.cheapest)[:_LEADERS]
+    return [
+        k for k in {*leaders, *(k + step for k in leaders[:1] for step in (-1, 1))} if search.least <= k <= search.most
+    ]
 
 
 def _scaled_down(total: float, before: Problem, now: Problem) -> float:
