@@ -4,9 +4,17 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 GC_THRESHOLD = 200_000  # Imports make many objects and no garbage.
+
+
+def _say_nothing() -> None:
+    pass
+
+
+compiling: Callable[[], None] = _say_nothing  # Called whenever a kernel is compiled.
 
 
 class Terminated(BaseException):

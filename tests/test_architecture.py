@@ -30,7 +30,7 @@ def test_the_main_job_imports_no_heavy_library():
     script = f"""import sys
 from facloc.cli.main import main
 main(["solve", {str(WAREHOUSES)!r}, "-k", "3", "--format", "csv"])
-print(sorted({{"scipy", "matplotlib", "highspy", "jinja2", "python_calamine"}} & set(sys.modules)))"""
+print(sorted({{"scipy", "numba", "matplotlib", "highspy", "jinja2", "python_calamine"}} & set(sys.modules)))"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("\n[]\n")
 
 
@@ -45,7 +45,18 @@ def test_only_bounding_code_makes_proofs():
     assert makers == {"bounds", "selection", "p_centre"}
 
 
-SOLVER_LAYERS = ["effort", "cost_matrix", "highs", "milp", "scoring", "assignment", "evaluation", "continuous"]
+SOLVER_LAYERS = [
+    "effort",
+    "cost_matrix",
+    "highs",
+    "milp",
+    "scoring",
+    "assignment",
+    "compiled",
+    "annealing",
+    "evaluation",
+    "continuous",
+]
 SOLVER_LAYERS += ["discrete", "covering", "location_allocation", "bounds", "methods", "solve"]
 
 

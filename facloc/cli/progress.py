@@ -4,15 +4,20 @@ import contextlib
 import sys
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
+from facloc import process
+from facloc.cli.streams import tell
 from facloc.parallel.runner import Progress
 
 _PATIENCE = 0.7
+_COMPILING = "Compiling the search for constraints. That takes some seconds, and only on the first run."
 
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress | None]:
+    process.compiling = cache(lambda: tell([_COMPILING], "Note: "))
     if not sys.stderr.isatty():
         yield None
         return

@@ -101,10 +101,14 @@ class Places:
     def unlimited(self) -> Places:
         return replace(self, capacity=np.full(len(self), np.inf))
 
-    def in_order(self) -> Places:
+    @property
+    def order(self) -> Ints:
         """Listed places as they were listed, then the others by their coordinates, last digits aside."""
         position = () if self.coordinates is None else self.coordinates[::-1].round(9)
-        return self[np.lexsort([*position, self.index, self.index == UNLISTED])]
+        return np.lexsort([*position, self.index, self.index == UNLISTED])
+
+    def in_order(self) -> Places:
+        return self[self.order]
 
 
 _ARRAYS = [column.name for column in fields(Places)]

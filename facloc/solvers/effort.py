@@ -39,9 +39,7 @@ class Effort:
     shaking_patience: int = _levels(1, 2, 20)
     priced_swaps: int = _levels(6, 16, 60)  # Swaps appraised in each step under capacities.
     finalists: int = _levels(2, 4, 12)
-    exactly_assigned: int = _levels(3, 80, 600)  # Finalists given to the integer model.
-    recombined_spares: int = _levels(1, 2, 3)  # Places beyond k in the recombining model, per facility.
-    recombining_nodes: int = _levels(20, 200, 3000)
+    roundings: int = _levels(4, 16, 80)  # Of the Lagrangian relaxation, as starts for annealing.
 
     # Covering.
     p_centre_starts: int = _levels(2, 6, 24)
@@ -65,6 +63,7 @@ class Effort:
     bounded_unasked: int = _levels(200, 1000, 40_000)  # Sites × k.
     ascent_rounds: int = _levels(16, 36, 120)
     row_tolerance: float = _levels(3e-3, 9e-4, 3e-4)  # The gap given up in checking prices on the rows.
+    volume_rounds: int = _levels(20, 45, 150)
     root_steps: int = _levels(150, 500, 1500)
     coreset_steps: int = _levels(300, 1500, 5000)
     packing_nodes: int = _levels(100, 2000, 20_000)

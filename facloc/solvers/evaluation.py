@@ -1,7 +1,4 @@
-"""From facilities to a Solution: assign the sites, then score.
-
-The figures depend on the facilities alone, so a plan that is saved and read back scores the same.
-"""
+"""From facilities to a Solution: assign the sites, then score."""
 
 from dataclasses import replace
 
@@ -13,12 +10,13 @@ from facloc.model.problem import Problem
 from facloc.model.solution import Assignment, Solution
 from facloc.model.violations import NoRoute, OutOfRange, OverCapacity, ServiceShortfall
 from facloc.solvers.assignment.bottleneck import assign_bottleneck
-from facloc.solvers.assignment.capacitated import assign_within_limits
+from facloc.solvers.assignment.capacitated import EXACT_SITES, assign_within_limits
 from facloc.solvers.assignment.cheapest import assign_cheapest, assign_nearest
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.effort import Step, Work
 from facloc.solvers.scoring import score
 
+_MOST_ANNEALED_SITES = 10_000  # With more, each is so small that prices alone leave nothing to gain.
 _SCORING, _SCORING_PASSES = Step(0, 1), 15  # Over the sites, beside one for each facility.
 
 
@@ -34,7 +32,17 @@ def evaluate(problem: Problem, facilities: Places, work: Work) -> Solution:
 def evaluate_given(problem: Problem, facilities: Places, work: Work) -> Solution:
     """For a network that the user gave. It keeps its order, and its capacities even if it breaks other rules."""
     cheapest = at_cheapest(problem, facilities, work)
-    return _rationed(problem, cheapest, _at_nearest_if_needed(problem, cheapest), work)
+    nearest = _at_nearest_if_needed(problem, cheapest)
+    found = _rationed(problem, cheapest, nearest, work)
+    is_packed = cheapest.breaks(OverCapacity) and not (problem.rules.split or problem.objective.longest)
+    if not is_packed or _is_too_far(nearest) or not EXACT_SITES < len(problem.sites) <= _MOST_ANNEALED_SITES:
+        return found
+    from facloc.solvers.annealing.regions import reassigned
+
+    labels = reassigned(cost_matrix_of(problem, facilities).all_open(), work)
+    return min(
+        found, evaluate_flows(problem, facilities, np.where(problem.sites.demand > 0, labels, -1)), key=Solution.rank
+    )
 
 
 def evaluate_flows(problem: Problem, facilities: Places, flows: Ints) -> Solution:
@@ -46,6 +54,13 @@ def evaluate_flows(problem: Problem, facilities: Places, flows: Ints) -> Solutio
         distance[rows] = problem.distances.between(facilities[place : place + 1], rows)[0]
     served = replace(cheapest, facility=labels, distance=distance)
     return score(problem, facilities, served, _nearest_sites(problem, facilities, cheapest), is_rationed=True)
+
+
+def rescored(problem: Problem, solution: Solution) -> Solution:
+    """The same facilities and flows under other fixed costs."""
+    facilities = problem.restated(solution.facilities)
+    served = solution.rationed or assign_cheapest(problem, facilities)
+    return score(problem, facilities, served, solution.near, solution.rationed is not None)
 
 
 def at_cheapest(problem: Problem, facilities: Places, work: Work) -> Solution:

@@ -14,7 +14,7 @@ from facloc.solvers.bounds.infeasibility import (
     standing_obstacle,
 )
 from facloc.solvers.effort import Work
-from facloc.solvers.evaluation import evaluate, evaluate_given
+from facloc.solvers.evaluation import evaluate_given, rescored
 from facloc.solvers.methods import Method
 from facloc.solvers.methods.anywhere import place_anywhere
 from facloc.solvers.methods.candidates import fits_one_matrix, place_on_a_shortlist, place_on_one_matrix
@@ -22,6 +22,7 @@ from facloc.solvers.methods.cheap_loan import borrowing_pays, cash_or_credit
 from facloc.solvers.methods.closures import best_closures
 from facloc.solvers.methods.minimax import least_longest
 from facloc.solvers.methods.minisum import least_sum
+from facloc.solvers.methods.packing import pack_candidates, suits_packing
 
 
 def method_for(problem: Problem, k: int, work: Work) -> Method:
@@ -29,12 +30,14 @@ def method_for(problem: Problem, k: int, work: Work) -> Method:
         return _forced_only
     if problem.anywhere and len(problem.places.closable):
         return partial(best_closures, solve_count)
+    search: Method = place_on_a_shortlist
     if problem.anywhere:
-        method = partial(least_sum, place_anywhere)
+        search = place_anywhere
     elif fits_one_matrix(problem, to_prove=work.must_prove and not problem.objective.longest):
-        method = partial(least_sum, place_on_one_matrix)
-    else:
-        method = partial(least_sum, place_on_a_shortlist)
+        search = place_on_one_matrix
+    if suits_packing(problem) and not problem.anywhere:
+        search = partial(pack_candidates, search)
+    method = partial(least_sum, search)
     if problem.objective.longest:
         return partial(least_longest, method)
     return partial(cash_or_credit, method) if borrowing_pays(problem) else method
@@ -48,7 +51,7 @@ def solve_count(problem: Problem, k: int, starts: Sequence[Places], work: Work) 
         outcome = solve_count(problem.without_budget(), k, starts, work)
         if outcome.solution is None or not outcome.solution.feasible:
             return outcome
-        return Outcome(evaluate(problem, outcome.solution.facilities, work), obstacle)
+        return Outcome(rescored(problem, outcome.solution), obstacle)
     return method_for(problem, k, work)(problem, k, [start.in_order() for start in starts], work).checked()
 
 

@@ -91,13 +91,13 @@ class Interchange:
             total += np.minimum(self.by_site[sites[part]], ceilings[sites[part], None]).sum(axis=0)
         return total
 
-    def improve(self, starts: list[Ints], budget: float, persistence: int) -> Ints:
+    def improve(self, starts: list[Ints], budget: float) -> Ints:
         """Descend from each start, then shake the best and descend again until that stops paying."""
         limit = self.work.spent + budget
         best, held = self.descend(starts[0])
         current, standing = best, held
         free, spare = self.k - int(self.matrix.forced.sum()), len(self.matrix) - self.k
-        patience = min((_BASE_PATIENCE + _PATIENCE_PER_PLACE * free) * persistence, free * spare)
+        patience = min(_BASE_PATIENCE + _PATIENCE_PER_PLACE * free, free * spare)
         patience *= self.work.effort.shaking_patience
         trials, stalled = starts[1:], 0
         while trials or (stalled < patience and self.work.spent < limit):

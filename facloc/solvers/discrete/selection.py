@@ -2,29 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from facloc.arrays import Ints
 from facloc.model.proofs import Exhausted, LowerBound, Proof
-from facloc.solvers.assignment.capacitated import EXACT_SITES
+from facloc.solvers.assignment.duals import appraise
 from facloc.solvers.cost_matrix import CostMatrix
 from facloc.solvers.discrete.branch_and_bound import BranchAndBound
-from facloc.solvers.discrete.concentration import best_assigned, concentrated
 from facloc.solvers.discrete.interchange import Interchange
-from facloc.solvers.effort import Work
+from facloc.solvers.effort import Proofs, Work
 from facloc.solvers.milp import MilpSolution, solve_exactly
+
+if TYPE_CHECKING:
+    from facloc.solvers.discrete.volume import Volume
 
 # The whole integer model is solved up to so many routes; whole sites within capacities make it far harder.
 EXACT_ROUTES, _EXACT_ROUTES_TO_PROVE = 4000, 50_000
-_PACKING_ROUTES, _PACKING_ROUTES_TO_PROVE = 800, 12_000
+PACKING_ROUTES, _PACKING_ROUTES_TO_PROVE = 800, 12_000
 _NODE_WORK, _PACKING_NODE_WORK, _LEAST_NODES, _MOST_NODES = 2e6, 2e7, 200, 50_000
-_PLAIN_BUDGET, _CONSTRAINED_BUDGET, _RUGGED_BUDGET, _MOST_BUDGET = 1.5e8, 7e8, 4e9, 3e10
-_RUGGED_PERSISTENCE = 3
+_PLAIN_BUDGET, _CONSTRAINED_BUDGET, _MOST_BUDGET = 1.5e8, 7e8, 3e10
+_ROUNDS_TO_PROVE, _BUDGET_TO_PROVE_PACKING = 4, 6e10  # The first is times the usual rounds.
 _PASSES_WITHOUT_A_TREE = 15  # Over the matrix. Without a tree to follow, the swaps must do it all.
 _SMALL_MATRIX, _FIRST_TREE_BUDGET, _FIRST_NODES = 2e5, 6e7, 50
 _RELAXED_BUDGET = 1e8
-_PROVEN = 1 - 1e-6
+_PROVEN, _WORTH_PRICING = 1 - 1e-6, 1 - 2e-3  # Times the cost. Pricing the side constraints starts a compiler.
 _NEARLY_THE_CEILING = 0.99  # Only a forbidden route can cost as much.
 
 
@@ -48,23 +51,30 @@ def choose(matrix: CostMatrix, k: int, work: Work, starts: Sequence[Ints]) -> li
 def choose_and_prove(matrix: CostMatrix, k: int, work: Work, starts: Sequence[Ints], proof_budget: float) -> Choice:
     pure = matrix.without_tiebreak()
     if (only := _only_choice(matrix, k)) is not None:
-        return _with_side_constraints(pure, k, work, [only], None, proof_budget)
+        return _with_side_constraints(pure, k, work, [only], proof_budget)
     search = Interchange(matrix, k, work)
     if choice := _proven_at_once(search, starts):
         return choice
-    few_sites = matrix.rationed and len(matrix.demand) <= EXACT_SITES
-    # Whole sites in tight capacities make a rugged landscape, which small problems can afford to roam.
-    rugged = few_sites and _is_packing(matrix) and matrix.distance.size > _PACKING_ROUTES
-    budget = work.budget(_RUGGED_BUDGET if rugged else _usual_budget(matrix))
-    finalists = _finalists(search, starts, budget, _RUGGED_PERSISTENCE if rugged else 1)
+    finalists = _finalists(search, starts, work.budget(_usual_budget(matrix)))
     if not matrix.has_side_constraints:
         tree = BranchAndBound(pure, finalists[0], work, lambda chosen: search.descend(chosen)[0])
         bound = tree.explore(proof_budget)
         return Choice([tree.best, search.descend(tree.best)[0]], _proof(pure, bound))
-    incumbent = best_assigned(pure, search.ranked(), work) if few_sites else None
-    if rugged:
-        incumbent = concentrated(pure, k, finalists, incumbent, work)
-    return _with_side_constraints(pure, k, work, finalists, incumbent, proof_budget)
+    return _with_side_constraints(pure, k, work, finalists, proof_budget)
+
+
+def prove_packing(matrix: CostMatrix, chosen: Ints, labels: Ints | None, volume: "Volume", work: Work) -> Choice:
+    """The bound for a packing that was found elsewhere. The integer model may come upon better places."""
+    pure, bound = matrix.without_tiebreak(), volume.bound
+    if not work.must_prove:
+        return Choice([], _proof(pure, bound))
+    bound = volume.ascend(_ROUNDS_TO_PROVE * work.effort.volume_rounds)
+    if pure.allowed.sum() > _most_exact_routes(pure, work):
+        return Choice([], _proof(pure, bound))
+    shares = None if labels is None else (np.arange(len(matrix))[:, None] == chosen[labels]).astype(float)
+    nodes = _nodes(pure, work.budget(_BUDGET_TO_PROVE_PACKING))
+    exact = solve_exactly(pure, len(chosen), work, nodes, start=MilpSolution(chosen, shares, np.inf, bound))
+    return Choice([] if exact.shares is None else [exact.opened], _proof(pure, max(bound, exact.bound)))
 
 
 def _proven_at_once(search: Interchange, starts: Sequence[Ints]) -> Choice | None:
@@ -98,9 +108,9 @@ def _usual_budget(matrix: CostMatrix) -> float:
     return _CONSTRAINED_BUDGET if matrix.has_side_constraints else _PLAIN_BUDGET
 
 
-def _finalists(search: Interchange, starts: Sequence[Ints], budget: float, persistence: int = 1) -> list[Ints]:
+def _finalists(search: Interchange, starts: Sequence[Ints], budget: float) -> list[Ints]:
     """Under capacities a choice is only appraised, so the runners-up may yet turn out better."""
-    best = search.improve([search.greedy(), *map(search.greedy, starts)], min(budget, _MOST_BUDGET), persistence)
+    best = search.improve([search.greedy(), *map(search.greedy, starts)], min(budget, _MOST_BUDGET))
     return [chosen for chosen, _ in search.ranked()] if search.matrix.rationed else [best]
 
 
@@ -108,30 +118,32 @@ def _proof(matrix: CostMatrix, bound: float) -> Proof:
     return Exhausted() if bound >= matrix.ceiling * _NEARLY_THE_CEILING else LowerBound(bound)
 
 
-def _with_side_constraints(
-    matrix: CostMatrix, k: int, work: Work, finalists: list[Ints], incumbent: MilpSolution | None, budget: float
-) -> Choice:
-    """The whole integer model where it is small enough, else the bound with the side constraints left out."""
-    bound = -np.inf
+def _with_side_constraints(matrix: CostMatrix, k: int, work: Work, finalists: list[Ints], budget: float) -> Choice:
+    """The whole integer model where it is small enough, else Lagrangian bounds."""
+    finalists, bound = finalists[: work.effort.finalists], -np.inf
     if matrix.allowed.sum() <= _most_exact_routes(matrix, work):
-        node_work = _PACKING_NODE_WORK if _is_packing(matrix) else _NODE_WORK
-        exact = solve_exactly(
-            matrix, k, work, int(np.clip(budget / node_work, _LEAST_NODES, _MOST_NODES)), start=incumbent
-        )
-        bound = exact.bound
-        incumbent = exact if incumbent is None or exact.cost < incumbent.cost else incumbent
-    if bound < (np.inf if incumbent is None else incumbent.cost * _PROVEN):
-        bound = max(bound, _relaxed_bound(matrix, finalists[0], work, min(budget, _RELAXED_BUDGET)))
-    if incumbent is None or incumbent.shares is None:
-        return Choice(finalists[: work.effort.finalists], _proof(matrix, bound))
-    # A model that ran out of nodes may not have reached what the swaps found.
-    rivals = finalists[:1] if bound < incumbent.cost * _PROVEN else []
-    return Choice([incumbent.opened, *rivals], _proof(matrix, bound))
+        exact = solve_exactly(matrix, k, work, _nodes(matrix, budget))
+        if exact.bound >= exact.cost * _PROVEN:
+            return Choice(finalists if exact.shares is None else [exact.opened], _proof(matrix, exact.bound))
+        # A model that ran out of nodes may not have reached what the swaps found.
+        finalists, bound = [exact.opened] * (exact.shares is not None) + finalists, exact.bound
+    bound = max(bound, _relaxed_bound(matrix, finalists[0], work, min(budget, _RELAXED_BUDGET)))
+    found = appraise(matrix.places(finalists[0]), work)
+    if work.proofs is not Proofs.UNWANTED and (found.breach or bound < found.cost * _WORTH_PRICING):
+        from facloc.solvers.discrete.volume import Volume
+
+        rounds = work.effort.volume_rounds * (_ROUNDS_TO_PROVE if work.must_prove else 1)
+        bound = max(bound, Volume(matrix, k, work).ascend(rounds))
+    return Choice(finalists, _proof(matrix, bound))
+
+
+def _nodes(matrix: CostMatrix, budget: float) -> int:
+    return int(np.clip(budget / (_PACKING_NODE_WORK if _is_packing(matrix) else _NODE_WORK), _LEAST_NODES, _MOST_NODES))
 
 
 def _most_exact_routes(matrix: CostMatrix, work: Work) -> int:
     if _is_packing(matrix):
-        return _PACKING_ROUTES_TO_PROVE if work.must_prove else _PACKING_ROUTES
+        return _PACKING_ROUTES_TO_PROVE if work.must_prove else PACKING_ROUTES
     return _EXACT_ROUTES_TO_PROVE if work.must_prove else EXACT_ROUTES
 
 

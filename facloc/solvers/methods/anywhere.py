@@ -21,6 +21,7 @@ from facloc.solvers.location_allocation.alternation import alternate, carry_to_r
 from facloc.solvers.location_allocation.jumps import explore, shake_exactly
 from facloc.solvers.location_allocation.pattern_search import Layout, PatternSearch
 from facloc.solvers.location_allocation.pool import choose_from_pool
+from facloc.solvers.methods.packing import pack_anywhere, suits_packing
 
 _POINTS_PER_FACILITY = 32
 _FINISHING_BUDGET = 6e8
@@ -40,6 +41,8 @@ def place_anywhere(problem: Problem, k: int, starts: Sequence[Places], work: Wor
             )
     unconstrained = problem.with_new(centres[:, fixed_count:])
     if solution := _if_nothing_binds(problem, unconstrained, work):
+        return Outcome(solution, bound)
+    if suits_packing(problem) and (solution := pack_anywhere(problem, unconstrained, starts, work)).feasible:
         return Outcome(solution, bound)
     outcome = _under_constraints(problem, unconstrained, starts, work)
     return Outcome(outcome.solution, bound or outcome.proof)

@@ -14,7 +14,7 @@ from facloc.model.proofs import LowerBound, least_value
 from facloc.model.solution import Outcome
 from facloc.solvers.bounds.infeasibility import least_building
 from facloc.solvers.effort import Work
-from facloc.solvers.evaluation import evaluate
+from facloc.solvers.evaluation import rescored
 from facloc.solvers.methods import Method
 
 
@@ -39,5 +39,5 @@ def cash_or_credit(method: Method, problem: Problem, k: int, starts: Sequence[Pl
         proof = outcome.proof
         proofs.append(proof.rescaled(constant=constant) if isinstance(proof, LowerBound) else proof)
         if outcome.solution is not None:
-            solutions.append(evaluate(problem, problem.restated(outcome.solution.facilities), work))
+            solutions.append(rescored(problem, outcome.solution))
     return Outcome(proof=min(proofs, key=least_value)).checked(solutions)

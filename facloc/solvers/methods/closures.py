@@ -23,7 +23,7 @@ from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
 from facloc.solvers.discrete.interchange import Interchange
 from facloc.solvers.discrete.selection import choose
 from facloc.solvers.effort import Proofs, Work
-from facloc.solvers.evaluation import evaluate
+from facloc.solvers.evaluation import rescored
 from facloc.solvers.location_allocation.pool import MOST_POOLED, likely_points
 from facloc.solvers.methods import Method
 
@@ -94,7 +94,7 @@ class _Trials:
         outcome = self.solve(inner, self.k, starts, inner_work)
         work.spent, self.proofs[kept] = inner_work.spent, outcome.proof
         if outcome.solution is not None:
-            self.solutions.append(evaluate(problem, problem.restated(outcome.solution.facilities), work))
+            self.solutions.append(rescored(problem, outcome.solution))
 
     def search(self) -> None:
         closable = tuple(self.problem.places.closable.index.tolist())

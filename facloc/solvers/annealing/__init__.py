@@ -1,0 +1,1 @@
+"""Whole sites within capacities, by simulated annealing. Importing its modules starts numba."""

@@ -1,0 +1,47 @@
+"""Choosing k places and packing whole sites into them: Lagrangian prices show where, and annealing does the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from facloc.arrays import Ints
+from facloc.solvers.annealing.regions import MOST_PRICED, MOVE, SOFTNESS, Annealer, Packing
+from facloc.solvers.assignment.duals import appraise
+from facloc.solvers.cost_matrix import CostMatrix
+from facloc.solvers.discrete.volume import Volume
+from facloc.solvers.effort import Work
+
+_BASE_BUDGET, _BUDGET_PER_FACILITY, _MOST_BUDGET, _MOST_TIMES = 5e8, 4e7, 8e9, 8
+_WHOLE_SHARE = 0.3  # Of the budget, for annealing the whole network from each start.
+_MOST_SWEEPS = 4000
+_BASE_PATIENCE, _PATIENCE_PER_FACILITY = 30, 6
+_CLOSE_ENOUGH = 1 + 1e-5
+
+
+def pack(matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work) -> tuple[Packing, Volume]:
+    """The best packing found, which may break a limit, and the relaxation that guided the search."""
+    volume = Volume(matrix.without_tiebreak(), k, work)
+    bound = volume.ascend(work.effort.volume_rounds)
+    annealer = Annealer(matrix, work)
+    budget = work.budget(min(_BASE_BUDGET + _BUDGET_PER_FACILITY * k, _MOST_BUDGET), _MOST_TIMES)
+    deadline = work.spent + budget
+    networks = _most_promising(matrix, volume, starts, work)
+    moves = min(_WHOLE_SHARE * budget / MOVE.per_item / len(networks), _MOST_SWEEPS * len(matrix.demand))
+    best = min((annealer.whole(network, moves) for network in networks), key=lambda packing: packing.cost)
+    if best.cost == np.inf:
+        best = annealer.whole(best.places, moves * len(networks), best.labels)
+    if best.cost < np.inf:
+        patience = (_BASE_PATIENCE + _PATIENCE_PER_FACILITY * k) * work.effort.shaking_patience
+        annealer.by_regions(best, deadline, patience, bound * _CLOSE_ENOUGH)
+    return best, volume
+
+
+def _most_promising(matrix: CostMatrix, volume: Volume, starts: Sequence[Ints], work: Work) -> list[Ints]:
+    """Annealing seldom carries a facility far, so it matters how many each part of the map starts with."""
+    if volume.k > MOST_PRICED:
+        return [*starts, volume.rounded(), volume.sampled()]
+    drawn = [volume.rounded(), *(volume.sampled() for _ in range(work.effort.roundings))]
+    distinct = {tuple(sorted(network.tolist())): network for network in [*starts, *drawn]}
+    appraised = [(appraise(matrix.places(network), work, softness=SOFTNESS), network) for network in distinct.values()]
+    appraised.sort(key=lambda pair: (pair[0].breach, pair[0].cost))
+    return [network for _, network in appraised[: work.effort.finalists]]

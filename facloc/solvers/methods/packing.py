@@ -1,0 +1,150 @@
+"""The sum objectives with whole sites in capacities, on candidates or anywhere.
+
+The search chooses the assignment along with the places, so that assignment is the one scored.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from facloc.arrays import Floats, Ints
+from facloc.model import cost_model
+from facloc.model.places import Places
+from facloc.model.problem import Problem
+from facloc.model.proofs import least_value
+from facloc.model.solution import Outcome, Solution
+from facloc.solvers.assignment.capacitated import EXACT_SITES
+from facloc.solvers.assignment.cheapest import assignment_of
+from facloc.solvers.bounds.infeasibility import largest_capacities
+from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
+from facloc.solvers.discrete.interchange import Interchange
+from facloc.solvers.discrete.selection import PACKING_ROUTES, choose, prove_packing
+from facloc.solvers.effort import Work
+from facloc.solvers.evaluation import at_cheapest, evaluate, evaluate_flows
+from facloc.solvers.location_allocation.constrained_weber import relocate
+from facloc.solvers.methods import Method
+
+if TYPE_CHECKING:
+    from facloc.solvers.annealing.regions import Packing
+
+_MOST_ROUTES = 1.2e7
+_LOOSE = 1.2  # With this much capacity for each unit of demand, the answer without capacities may well fit.
+_FEW_SITES = 30  # Up to here, exact assignments at every step do better anywhere.
+_SMALL_MATRIX, _INTERCHANGE_SHARE = 2e5, 0.3
+_POINTS_AROUND, _FIRST_STRIDE, _POLISHING_ROUNDS = 11, 0.3, 3  # Strides are shares of the average trip.
+_POLISHING_BUDGET, _POLISHING_HEAT, _POLISHING_PATIENCE = 6e7, 0.2, 3
+
+
+def suits_packing(problem: Problem) -> bool:
+    sites = len(problem.sites)
+    if not problem.capacitated or problem.rules.split:
+        return False
+    if not problem.anywhere:
+        routes = len(problem.places) * sites
+        return routes > PACKING_ROUTES and (problem.on_matrix or routes <= _MOST_ROUTES)
+    only_capacity = problem.objective.is_power_sum and not (problem.rules.ranged or problem.rules.service_share)
+    return only_capacity and sites > _FEW_SITES and sites**2 <= _MOST_ROUTES
+
+
+def pack_candidates(unlimited: Method, problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
+    """`unlimited` is the method for the same problem without capacities."""
+    from facloc.solvers.discrete.packing import pack
+
+    places, proof, starts = problem.places, None, [*starts]
+    if largest_capacities(problem, k).sum() >= _LOOSE * problem.sites.total_demand:
+        free = problem.uncapacitated()
+        relaxed = unlimited(free, k, [free.restated(start) for start in starts], work)
+        assert relaxed.solution is not None
+        starts.append(problem.restated(relaxed.solution.facilities))
+        if (fitting := at_cheapest(problem, starts[-1], work)).feasible:
+            return Outcome(fitting, relaxed.proof)
+        proof = relaxed.proof
+    matrix = cost_matrix_of(problem, places)
+    known = [places.positions_of(start) for start in starts]
+    packing, volume = pack(matrix, k, known + _starts_for_other_limits(matrix, k, known, work), work)
+    best = _scored(problem, places, packing, work)
+    for start in [] if best.feasible else starts:
+        best = min(best, evaluate(problem, start, work), key=Solution.rank)
+    choice = prove_packing(matrix, packing.places, packing.labels if packing.cost < np.inf else None, volume, work)
+    for chosen in choice.finalists:
+        best = min(best, evaluate(problem, places[chosen], work), key=Solution.rank)
+    return Outcome(best, max(proof, cost_model.as_minimised(problem, choice.proof, k), key=least_value))
+
+
+def _starts_for_other_limits(matrix: CostMatrix, k: int, known: list[Ints], work: Work) -> list[Ints]:
+    """Rounded prices may miss a range, a share, a budget or enough capacity, and interchange minds all four."""
+    has_others = (
+        matrix.serviced
+        or matrix.budgeted
+        or not matrix.allowed.all()
+        or np.ptp(matrix.capacity.clip(max=matrix.demand.sum()))
+    )
+    if not has_others:
+        return []
+    hasty = replace(work, effort=work.effort.hasty(_INTERCHANGE_SHARE))
+    if matrix.distance.size <= _SMALL_MATRIX:
+        return choose(matrix, k, hasty, known)
+    search = Interchange(replace(matrix, capacity=np.full(len(matrix), np.inf)), k, hasty)
+    return [search.descend(search.greedy(known[0] if known else None))[0]]
+
+
+def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Places], work: Work) -> Solution:
+    """First on the sites and the known points, then on ever closer points around each facility."""
+    from facloc.solvers.annealing.regions import MOVE, Annealer
+    from facloc.solvers.discrete.packing import pack
+
+    networks, k, count = [unconstrained, *starts], len(unconstrained), len(unconstrained.optional)
+    sources = [] if problem.sources is None else [problem.geometry.embed(problem.sources.coordinates)]
+    own_points = [problem.points(network.optional) for network in networks]
+    places = problem.with_new(np.hstack([*own_points, problem.site_points.points, *sources]))
+    forced = np.flatnonzero(places.is_forced)
+    known = [np.append(forced, len(forced) + count * at + np.arange(count)) for at in range(len(networks))]
+    best = _scored(problem, places, pack(cost_matrix_of(problem, places), k, known, work)[0], work)
+    for turn in range(_POLISHING_ROUNDS if best.feasible else 0):
+        best = _centred(problem, best, work)
+        places = best.facilities + problem.new_at(_points_around(problem, best, _FIRST_STRIDE / 2**turn, work))
+        annealer, deadline = (
+            Annealer(cost_matrix_of(problem, places), work),
+            work.deadline(_POLISHING_BUDGET * np.sqrt(k)),
+        )
+        moves, labels = (deadline - work.spent) / MOVE.per_item / 2, assignment_of(problem, best).facility
+        packing = annealer.whole(np.arange(k), moves, labels, _POLISHING_HEAT)
+        if packing.cost < np.inf:
+            annealer.by_regions(packing, deadline, _POLISHING_PATIENCE * k)
+            best = min(
+                best, _centred(problem, _scored(problem, places, packing, work, exactly=False), work), key=Solution.rank
+            )
+    return best
+
+
+def _points_around(problem: Problem, solution: Solution, stride: float, work: Work) -> Floats:
+    geometry, served = problem.geometry, assignment_of(problem, solution)
+    trips = np.bincount(served.facility, served.distance, len(solution.loads)) / np.maximum(solution.site_counts, 1)
+    is_new = ~solution.facilities.is_forced
+    centres = np.repeat(problem.points(solution.facilities[is_new]), _POINTS_AROUND, axis=1)
+    lengths = np.repeat(trips[is_new], _POINTS_AROUND) * stride / geometry.scale
+    across, up = geometry.frame(centres)
+    steps = work.rng.standard_normal((2, len(lengths))) * lengths
+    return geometry.move(centres, across * steps[0] + up * steps[1])
+
+
+def _centred(problem: Problem, solution: Solution, work: Work) -> Solution:
+    """Each facility at the best place for its own sites."""
+    moved = _with_flows(problem, relocate(problem, solution, work), assignment_of(problem, solution).facility)
+    return min(solution, moved, key=Solution.rank)
+
+
+def _scored(problem: Problem, places: Places, packing: "Packing", work: Work, exactly: bool = True) -> Solution:
+    """With few sites, or where annealing failed, the usual assignment gets its chance too."""
+    facilities = places[packing.places]
+    annealed = _with_flows(problem, facilities, packing.labels)
+    if annealed.feasible and not (exactly and len(problem.sites) <= EXACT_SITES):
+        return annealed
+    return min(evaluate(problem, facilities, work), annealed, key=Solution.rank)
+
+
+def _with_flows(problem: Problem, facilities: Places, labels: Ints) -> Solution:
+    order = facilities.order
+    return evaluate_flows(problem, facilities[order], np.where(problem.sites.demand > 0, np.argsort(order)[labels], -1))
