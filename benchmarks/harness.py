@@ -22,7 +22,8 @@ ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
 _LAUNCHER = """import os, subprocess, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(time.perf_counter() - began, usage.ru_maxrss / 1e3, os.waitstatus_to_exitcode(status), file=sys.stderr)"""
+figures = usage.ru_maxrss / 1e3, os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+print(time.perf_counter() - began, *figures, file=sys.stderr)"""
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Run:
     megabytes: float
     status: int
     output: str
+    processor_seconds: float
 
     @property
     def json(self):
@@ -64,10 +66,10 @@ def timed(command, repeats=1, allowed=(0,)):
             text=True,
             env=ENVIRONMENT,
         )
-        seconds, megabytes, status = done.stderr.splitlines()[-1].split()
+        seconds, megabytes, status, processor_seconds = done.stderr.splitlines()[-1].split()
         if int(status) not in allowed:
             raise RuntimeError(f"{' '.join(map(str, command))} exited {status}:\n{done.stderr[-2000:]}")
-        runs.append(Run(float(seconds), float(megabytes), int(status), done.stdout))
+        runs.append(Run(float(seconds), float(megabytes), int(status), done.stdout, float(processor_seconds)))
     return sorted(runs, key=lambda run: run.seconds)[repeats // 2]
 
 

@@ -8,7 +8,7 @@ import sys
 from typing import NoReturn
 
 from facloc import process
-from facloc.parallel.workers import start_workers
+from facloc.parallel.workers import start_workers, stop_workers
 
 
 def run() -> NoReturn:
@@ -30,6 +30,7 @@ def run() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
+    stop_workers()
     # Everything is written; a normal exit would wait for a cancelled solver and tidy up for nobody.
     os._exit(status)
 

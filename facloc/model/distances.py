@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from facloc.arrays import Floats, Ints, blocks
+from facloc.arrays import Floats, Ints, Mask, blocks
 from facloc.model.places import Places
 from facloc.spatial.coreset import Coresets
 from facloc.spatial.geometry import Geometry, squared_chords
@@ -38,6 +38,18 @@ class Distances(ABC):
 
     @abstractmethod
     def all_have_routes(self, places: Places) -> bool: ...
+
+    def pairs_within(self, places: Places, rows: Ints, radius: float, most: float) -> tuple[Ints, Ints] | None:
+        """The places and the positions in `rows` that are this near, give or take rounding; None if over `most`."""
+        found, total = [np.arange(0)], 0
+        for part, is_near in self._nearness(places, rows, radius):
+            found.append(np.flatnonzero(is_near) + part.start * len(rows))
+            if (total := total + len(found[-1])) > most:
+                return None
+        return np.divmod(np.concatenate(found), max(len(rows), 1))
+
+    def _nearness(self, places: Places, rows: Ints, radius: float) -> Iterator[tuple[slice, Mask]]:
+        return ((part, self.between(places[part], rows) <= radius) for part in blocks(len(places), len(rows)))
 
 
 class DistanceMatrix(Distances):
@@ -101,6 +113,11 @@ class StraightLines(Distances):
             labels[part], chords = nearest(block, points)
             distance[part] = self.geometry.distance(chords)
         return labels, distance
+
+    def _nearness(self, places: Places, rows: Ints, radius: float) -> Iterator[tuple[slice, Mask]]:
+        sites, points, limit = self._sites.subset(rows), self.points(places), self.geometry.chord(radius) ** 2
+        parts = blocks(len(places) * bool(len(rows)), len(rows))
+        return ((part, sites.chords_to(points[:, part]) <= limit) for part in parts)
 
     def _in_blocks(self) -> Iterator[tuple[slice, WeightedPoints]]:
         sites = self._sites

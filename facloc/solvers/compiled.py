@@ -4,10 +4,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from facloc import process
+from facloc.arrays import Ints
 
+_MULTIPLIER, _INCREMENT, _HALF_WORD = np.uint64(6364136223846793005), np.uint64(1442695040888963407), np.uint64(32)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -22,6 +25,13 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
+
+
+@inlined
+def random_below(state: Ints, count: int) -> int:
+    """From a linear congruential generator in a one-element array, which is several times as fast as numpy's."""
+    state[0] = state[0] * _MULTIPLIER + _INCREMENT
+    return np.int64(((state[0] >> _HALF_WORD) * np.uint64(count)) >> _HALF_WORD)  # type: ignore[return-value]
 
 
 class _Announcer(event.Listener):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask
-from facloc.solvers.compiled import inlined, kernel
+from facloc.solvers.compiled import inlined, kernel, random_below
 
 _OPTIONS = 5  # The facilities that a site may move to.
 _LEAST_REFRESH_INTERVAL = 8  # In sweeps.
@@ -24,7 +24,6 @@ _LAST_STRETCH = 0.85  # From here prices only rise, until the limits have been k
 _GAIN = 1e-9
 _DRAWS = 4096
 _EXPONENTIAL = -np.log((np.arange(_DRAWS) + 0.5) / _DRAWS)
-_MULTIPLIER, _INCREMENT, _HALF_WORD = np.uint64(6364136223846793005), np.uint64(1442695040888963407), np.uint64(32)
 
 
 class Instance(NamedTuple):
@@ -59,13 +58,6 @@ class Schedule(NamedTuple):
     last_temperature: float
     first_penalty: float
     last_penalty: float
-
-
-@inlined
-def _below(state: Ints, count: int) -> int:
-    """A random number from a linear congruential generator, which is several times as fast as numpy's."""
-    state[0] = state[0] * _MULTIPLIER + _INCREMENT
-    return np.int64(((state[0] >> _HALF_WORD) * np.uint64(count)) >> _HALF_WORD)  # type: ignore[return-value]
 
 
 @inlined
@@ -135,13 +127,13 @@ def _move_sites(
     places, labels, own_cost, excess = state.places, state.labels, state.own_cost, state.excess
     choices, has_share, change = options.shape[1], is_far.size > 0, 0.0
     for site in range(len(sites)):
-        pair, source = _below(random, choices * choices), labels[site]
+        pair, source = random_below(random, choices * choices), labels[site]
         target = options[site, min(pair // choices, pair % choices)]
         if target == source:
-            target = options[site, _below(random, choices)]
+            target = options[site, random_below(random, choices)]
         if target == source:
             continue
-        allowance, row = temperature * _EXPONENTIAL[_below(random, _DRAWS)], sites[site]
+        allowance, row = temperature * _EXPONENTIAL[random_below(random, _DRAWS)], sites[site]
         shift = cost[row, places[target]] - own_cost[site]
         shift_far = (
             demand[site] * (int(is_far[row, places[target]]) - int(is_far[row, places[source]])) if has_share else 0.0
@@ -149,7 +141,7 @@ def _move_sites(
         partner, added, moved, far = -1, shift, demand[site], shift_far
         for attempt in range(1 + _PARTNERS_TRIED * (state.sizes[target] > 0)):
             if attempt:
-                partner = state.members[target, _below(random, state.sizes[target])]
+                partner = state.members[target, random_below(random, state.sizes[target])]
                 other = sites[partner]
                 added, moved = shift + cost[other, places[source]] - own_cost[partner], demand[site] - demand[partner]
                 if has_share:
@@ -197,11 +189,11 @@ def _move_facilities(
         old, size = state.places[slot], state.sizes[slot]
         if instance.is_forced[old]:
             continue
-        site = state.members[slot, _below(random, size)] if size else _below(random, len(sites))
+        site = state.members[slot, random_below(random, size)] if size else random_below(random, len(sites))
         for _ in range(min(size // _MEMBERS_PER_DRAW, _MOST_DRAWS)):
-            other = state.members[slot, _below(random, size)]
+            other = state.members[slot, random_below(random, size)]
             site = other if own_cost[other] * demand[site] < own_cost[site] * demand[other] else site
-        rank = int((_below(random, _DRAWS) / _DRAWS) ** _NEAR_PLACE_BIAS * instance.near_places.shape[1])
+        rank = int((random_below(random, _DRAWS) / _DRAWS) ** _NEAR_PLACE_BIAS * instance.near_places.shape[1])
         new = instance.near_places[sites[site], rank]
         if is_taken[new]:
             continue
@@ -219,7 +211,7 @@ def _move_facilities(
         penalty = _penalty_change(excess[slot], -room, prices[slot], weight) + _penalty_change(
             excess[-1], far, prices[-1], weight
         )
-        if added + penalty <= temperature * _EXPONENTIAL[_below(random, _DRAWS)]:
+        if added + penalty <= temperature * _EXPONENTIAL[random_below(random, _DRAWS)]:
             is_taken[old], is_taken[new], state.places[slot] = False, True, new
             excess[slot] -= room
             excess[-1] += far

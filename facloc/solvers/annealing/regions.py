@@ -78,7 +78,8 @@ class Annealer:
 
     def whole(self, places: Ints, moves: float, labels: Ints | None = None, heat: float = 1.0) -> Packing:
         """From the `labels`, or else from every site at its cheapest place under the prices of split sites."""
-        opened, prices = self.matrix.places(places), np.zeros(len(places) + 1)
+        opened = self.matrix.places(places)
+        prices: Floats = np.zeros(len(places) + 1)
         if len(places) <= MOST_PRICED:
             prices = appraise(opened, self.work, softness=SOFTNESS).prices
         labels = priced(opened, prices).argmin(axis=0) if labels is None else labels

@@ -22,7 +22,8 @@ from facloc.solvers.effort import Step, Work
 from facloc.spatial.coreset import LONGEST_POWER
 from facloc.spatial.points import farthest_first, nearest_distinct
 
-_BUDGET, _BUDGET_ON_A_MATRIX, _BUDGET_TO_PROVE, _MOST_TIMES = 1.5e9, 2e10, 3e10, 10
+_BUDGET, _BUDGET_ON_A_MATRIX, _BUDGET_TO_PROVE, _MOST_TIMES = 1.5e9, 3e9, 3e10, 10
+_LOCAL_BUDGET, _LOCAL_BUDGET_FOR_A_RANGE, _MOST_LOCAL_ROUTES = 7e9, 2e9, 4e7
 _SETTLED, _JUST_BELOW, _WORTH_HALVING = 1 - 3e-7, 1 - 1e-7, 0.999  # Times the best radius.
 _MOST_CROSSING_SITES = 450  # Circle crossings grow with the square of this.
 _MOST_ROUTES = 6e7
@@ -61,6 +62,8 @@ def least_reach(problem: Problem, k: int, work: Work) -> Reach:
         if not trials.attempt(ANY_ROUTE if high == ANY_ROUTE else radius):
             given_up = np.inf if high == ANY_ROUTE else radius
         halve = not halve
+    if trials.bound < trials.longest * _SETTLED:
+        trials.search_locally(trials.bound, work.budget(_LOCAL_BUDGET, _MOST_TIMES))
     return trials.reach
 
 
@@ -69,6 +72,8 @@ def reach_within_range(problem: Problem, k: int, work: Work) -> Reach:
     trials, goal = _trials(problem, k, work), min(problem.rules.max_distance, ANY_ROUTE)
     if trials.longest > goal * SLACK:
         trials.attempt(goal)
+    if trials.longest > goal * SLACK and trials.ruled_out < goal:
+        trials.search_locally(goal, work.budget(_LOCAL_BUDGET_FOR_A_RANGE, _MOST_TIMES))
     return trials.reach
 
 
@@ -134,6 +139,20 @@ class _Trials(ABC):
                 return False
         return False
 
+    def search_locally(self, goal: float, budget: float) -> None:
+        """The exact trials grow slow with many critical sites. This search takes all sites, and proves nothing."""
+        places, start = self._local_places()
+        if len(places) * len(self.problem.sites) <= _MOST_LOCAL_ROUTES and self.longest < np.inf:
+            from facloc.solvers.covering.local_search import shrink_radius
+
+            found = self.forced + places[shrink_radius(self.problem, places, start, goal, budget, self.work)]
+            for variant in self._variants(found):
+                self._offer(variant, np.inf)
+
+    @abstractmethod
+    def _local_places(self) -> tuple[Places, Ints]:
+        """The places to search among, and the positions of the best network's."""
+
     def _offer(self, facilities: Places, radius: float) -> bool:
         """Keep the facilities if they are the best yet, and note the sites they leave beyond `radius`."""
         self.work.count(_ASSIGNING, len(self.problem.sites) * (_ASSIGNING_PASSES + self.k))
@@ -155,6 +174,9 @@ class _TrialsAnywhere(_Trials):
 
     def _variants(self, facilities: Places) -> list[Places]:
         return [self._tightened(facilities), facilities]
+
+    def _local_places(self) -> tuple[Places, Ints]:
+        return self.best.optional + self.problem.new_at(self.problem.site_points.points), np.arange(self.count)
 
     def _tightened(self, facilities: Places) -> Places:
         problem, rows = self.problem, self.problem.site_points
@@ -182,6 +204,10 @@ class _TrialsOnCandidates(_Trials):
             return self.forced + candidates[: self.count]
         centres = _spread_centres(problem, self.k, self.work)
         return self.forced + candidates[nearest_distinct(centres, problem.optional_points)]
+
+    def _local_places(self) -> tuple[Places, Ints]:
+        candidates = self.problem.places.optional
+        return candidates, candidates.positions_of(self.best.optional)
 
     def _options(self, rows: Ints, radius: float) -> _Options | None:
         candidates = self.problem.places.optional

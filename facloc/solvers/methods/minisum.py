@@ -12,6 +12,7 @@ from facloc.solvers.covering.p_centre import Reach, reach_within_range
 from facloc.solvers.effort import Work
 from facloc.solvers.evaluation import evaluate
 from facloc.solvers.methods import Method
+from facloc.solvers.methods.coverage import covering_start
 
 
 def least_sum(search: Method, problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
@@ -23,7 +24,9 @@ def least_sum(search: Method, problem: Problem, k: int, starts: Sequence[Places]
         starts = [*starts, reach.facilities]
 
     def search_from(stated: Problem, networks: Sequence[Places]) -> Outcome:
-        return search(stated, k, [stated.restated(network) for network in networks], work)
+        covering = covering_start(stated, k, work)
+        outcome = search(stated, k, [stated.restated(network) for network in [*covering, *networks]], work)
+        return outcome.checked(evaluate(stated, network, work) for network in covering)
 
     outcome = search_from(problem, starts)
     assert outcome.solution is not None

@@ -1,0 +1,136 @@
+"""Harder public instances of the constrained problems, and real tables, against the best values known."""
+
+import gzip
+import os
+from functools import partial
+
+import numpy as np
+import polars as pl
+from harness import WORK, cached, facloc, say
+from scipy.spatial.distance import cdist
+
+COVERING_RADIUS_KM, EARTH_KM = 6378.1, 6371.0088
+STUDIES = (
+    ("colorado.csv -k 40 --capacity 2.6%", 7.045e7, 7.204e7),
+    ("colorado.csv -k 40 --capacity 2.75% --candidates co200.csv", 6.76e7, None),
+    ("top400.csv -k 12 --capacity 8.5%", 5.602e10, 5.626e10),
+    ("top400.csv -k 25 --capacity 4.4%", 2.794e10, 2.812e10),
+    ("top400.csv -k 20 --max-distance 400", 3.064e10, 3.680e10),
+    ("us48.csv -k 20 --objective coverage --service-distance 200", 7.198e7, 7.85e7),
+)
+FLAT = ("--x", "x", "--y", "y")
+
+
+def _records(data, problem):
+    """FACLOC_EVERY=3 takes every third."""
+    records = pl.read_csv(data / "hard/records.csv", infer_schema_length=None).filter(problem=problem)
+    return records.rows(named=True)[:: int(os.environ.get("FACLOC_EVERY", 1))]
+
+
+def _family(data, problem, solve):
+    excesses, seconds = [], []
+    for record in _records(data, problem):
+        run, excess = solve(data / "hard", record)
+        excesses.append(100 * excess)
+        seconds.append(run.processor_seconds)
+        gap = next(o["gap"] for o in run.options if o["k"] == (record["k"] or run.json["recommended_k"]))
+        proven = "no bound" if gap is None else f"gap {gap:.2%}"
+        say(f"{record['instance']}, k = {record['k']}", f"{excess:.3%}", proven, f"{seconds[-1]:.1f} s")
+    quality = f"mean {np.mean(excesses):.3f}%, worst {max(excesses):.2f}%"
+    say(problem, quality, f"median {np.median(seconds):.1f} processor s, longest {max(seconds):.1f}")
+
+
+def _matrix(name, demand, make):
+    """Sites and distances as Parquet files. `make` gives each whole site's cost from each place."""
+    ids = {"id": np.arange(1, len(demand) + 1)}
+    sites = cached(f"{name}-sites.parquet", lambda path: pl.DataFrame(ids | {"demand": demand}).write_parquet(path))
+
+    def write(path):
+        pl.DataFrame(ids | {f"C{j}": column / demand for j, column in enumerate(make().T)}).write_parquet(path)
+
+    return sites, "--distances", cached(f"{name}-costs.parquet", write)
+
+
+def _points(path):
+    return pl.read_csv(path)["x", "y"].to_numpy().astype(float)
+
+
+def _chosen(run):
+    return np.array([[facility["x"], facility["y"]] for facility in run.options[0]["facilities"]])
+
+
+def _capacitated(folder, record):
+    path = folder / f"cpmp/{record['instance']}.csv"
+    demand = pl.read_csv(path)["demand"].to_numpy().astype(float)
+    files = _matrix(record["instance"], demand, lambda: cdist(_points(path), _points(path)))
+    run = facloc(*files, "-k", record["k"], "--capacity", record["capacity"])
+    return run, run.options[0]["objective_value"] / record["value"] - 1
+
+
+def _on_sites(measure, objective, folder, record):
+    path = folder / f"tsplib/{record['instance']}.csv"
+    run = facloc(path, *FLAT, "-k", record["k"], "--candidates", "sites", "--objective", objective)
+    return run, measure(cdist(_points(path), _chosen(run)).min(axis=1)) / record["value"] - 1
+
+
+def _covering(folder, record):
+    reach = record["radius_m"] / 1000 * EARTH_KM / COVERING_RADIUS_KM
+    flags = ["-k", record["k"], "--candidates", "sites", "--objective", "coverage", "--service-distance", reach]
+    run = facloc(folder / f"covering/{record['instance']}.csv", *flags)
+    return run, 1 - (run.json["total_demand"] - run.options[0]["objective_value"]) / record["value"]
+
+
+def _fixed_charge(split, folder, record):
+    name = record["instance"].split("_")[0]
+    words = gzip.decompress((folder / f"fixed_charge/{name}.txt.gz").read_bytes()).split()
+    count = int(words[0])
+    capacity = [record["capacity"] or float(word) for word in words[2 : 2 + 2 * count : 2]]
+    places = {
+        "id": [f"C{j}" for j in range(count)],
+        "capacity": capacity,
+        "plant_cost": np.array(words[3 : 2 + 2 * count : 2], float),
+    }
+    pl.DataFrame(places).write_csv(WORK / "places.csv")
+    rows = np.array(words[2 + 2 * count :], float).reshape(-1, count + 1)
+    flags = ["--candidates", WORK / "places.csv", "-k", "auto", "--transport-rate", 1, *(["--split"] * split)]
+    run = facloc(*_matrix(name, rows[:, 0], lambda: rows[:, 1:]), *flags)
+    return run, min(option["total_cost"] or np.inf for option in run.options) / record["value"] - 1
+
+
+def hard_capacitated(data):
+    """Capacitated p-median on 100 to 4,461 sites."""
+    _family(data, "capacitated-p-median", _capacitated)
+
+
+def hard_p_centre(data):
+    """p-centre on TSPLIB points."""
+    _family(data, "p-centre", partial(_on_sites, np.max, "worst"))
+
+
+def hard_p_median(data):
+    """p-median on up to 13,509 TSPLIB points, whose records round each distance down."""
+    _family(data, "p-median", partial(_on_sites, lambda trips: np.floor(trips).sum(), "distance"))
+
+
+def hard_covering(data):
+    """Maximal covering on census blocks."""
+    _family(data, "max-covering", _covering)
+
+
+def hard_fixed_charge(data):
+    """Fixed-charge location with whole sites, and with split ones."""
+    _family(data, "single-source-fixed-charge", partial(_fixed_charge, False))
+    _family(data, "capacitated-fixed-charge", partial(_fixed_charge, True))
+
+
+def real_tables(data):
+    """Studies of real places, anywhere and on the sites, against the best values seen."""
+    for study, *bests in STUDIES:
+        words = [data / "constrained" / word if word.endswith(".csv") else word for word in study.split()]
+        words += [] if "--objective" in words else ["--objective", "distance"]
+        for flags, best in zip(([], ["--candidates", "sites"]), bests, strict=True):
+            if best is not None:
+                run = facloc(*words, *flags)
+                value, gap = run.options[0]["objective_value"], run.options[0]["gap"]
+                proven = "no bound" if gap is None else f"gap {gap:.2%}"
+                say(" ".join([study, *flags]), f"{value / best - 1:+.2%}", proven, f"{run.processor_seconds:.1f} s")
