@@ -57,7 +57,8 @@ def test_the_readme_shows_what_its_command_prints(run, monkeypatch):
 
 def test_the_worked_example_is_current(run):
     printed = run("solve", EXAMPLES / "ten-years.yaml", "--budget", "3e6", "--loan-rate", "8%").out
-    table = [line for line in (ROOT / "docs/costs.md").read_text("utf-8").splitlines() if line.startswith("| ")]
+    first_example = (ROOT / "docs/costs.md").read_text("utf-8").split("## The whole cost")[0]
+    table = [line for line in first_example.splitlines() if line.startswith("| ")]
     figures = [cell.strip() for line in table[2:] for cell in line.split("|")[3:5]]
     assert len(figures) == 8
     assert [figure for figure in figures if figure not in printed] == []

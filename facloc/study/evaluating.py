@@ -97,9 +97,9 @@ def _named(plans: Any) -> list[tuple[str, Any]]:
     def is_table(item: Any) -> bool:
         if isinstance(item, list | tuple):
             return bool(item) and isinstance(item[0], list | tuple | Mapping)
-        return isinstance(item, str | os.PathLike | Mapping) or len(getattr(item, "shape", ())) == 2
+        return isinstance(item, str | os.PathLike) or len(getattr(item, "shape", ())) == 2
 
-    if isinstance(plans, Mapping) and plans and all(map(is_table, plans.values())):
+    if isinstance(plans, Mapping) and plans and all(is_table(p) or isinstance(p, Mapping) for p in plans.values()):
         return [(str(name), values.source(source)) for name, source in plans.items()]
     if plans is None or (isinstance(plans, list | tuple) and not plans):
         raise InputError("no plan given. Name a table of facilities with --plan FILE.")

@@ -22,7 +22,7 @@ def why_not(problem: Problem, k: int, outcome: Outcome) -> str | None:
     attempt = "" if solution is None else f"in the best attempt, {broken_rules(problem, solution)}"
     if isinstance(proof, proofs.Infeasibility):
         return "infeasible: " + _argument(problem, k, proof, attempt)
-    return f"none found: {attempt}"
+    return f"none found: {attempt}; try --effort thorough, another --seed or a looser limit"
 
 
 def broken_rules(problem: Problem, solution: Solution, on_given_flows: bool = False) -> str | None:

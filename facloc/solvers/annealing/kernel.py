@@ -11,7 +11,6 @@ import numpy as np
 from facloc.arrays import Floats, Ints, Mask
 from facloc.solvers.compiled import inlined, kernel, random_below
 
-_OPTIONS = 5  # The facilities that a site may move to.
 _LEAST_REFRESH_INTERVAL = 8  # In sweeps.
 _PARTNERS_TRIED = 2
 _RELOCATIONS_PER_SWEEP = 2
@@ -54,6 +53,7 @@ class Region(NamedTuple):
 
 class Schedule(NamedTuple):
     sweeps: int
+    options: int  # The facilities that a site may move to.
     first_temperature: float
     last_temperature: float
     first_penalty: float
@@ -238,7 +238,7 @@ def anneal(instance: Instance, region: Region, schedule: Schedule, seed: int) ->
     state = _State(
         region.places.copy(), labels, np.empty(count), np.empty(k + 1), np.empty((k, count), np.int32), sizes, positions
     )
-    overspent, options = np.full(1, -region.budget), np.empty((count, min(k, _OPTIONS)), np.int32)
+    overspent, options = np.full(1, -region.budget), np.empty((count, min(k, schedule.options)), np.int32)
     state.excess[k] = -region.uncovered_limit
     for slot in range(k):
         state.excess[slot] = -instance.capacity[state.places[slot]]

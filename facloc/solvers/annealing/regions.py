@@ -21,12 +21,16 @@ _INSIDE = (1 + SLACK) / 2  # Loads drift by rounding, so half of the slack is ke
 _WHOLE_TEMPERATURE, _REGION_TEMPERATURES, _LAST_TEMPERATURE = 0.5, (0.1, 1.0), 0.02
 _WHOLE_PENALTY, _REGION_PENALTIES, _LAST_PENALTY = 0.4, (0.1, 1.5), 500.0
 _LEAST_SWEEPS, _REGION_SWEEPS = 150, (200, 1000)
+_OPTIONS = 5
+# Where the limits were not kept: ever more facilities for each site, with its costs counting ever less.
+_PERSISTENCE = ((_OPTIONS, 3.0), (12, 30.0), (40, 1000.0))
 _REGION_SIZES = (4, 12)
 _JUMP_RATE, _FAR_DONOR_RATE = 0.5, 0.7
 _BASE_ROOM = 0.05  # Facilities with room to spare jump most often; this share of a load gives the others a chance.
 _GAIN = 1e-7
 _REASSIGNING_BUDGET, _MOST_TIMES, _REASSIGNING_PATIENCE = 4e8, 8, 3
 _SCALE_SAMPLE, _CELLS_AT_ONCE = 100, 1 << 19
+_PERSISTING_FACTOR = 3
 _COVERAGE_TIEBREAK = 1e-3  # Annealing cannot tell routes apart by much less.
 _STRICT_BUDGET = 1e3  # Overspending by the dearest place's cost adds this many ceilings.
 _NEAR_JUMP_BIAS = 3
@@ -88,6 +92,17 @@ class Annealer:
         sweeps = max(int(moves / len(labels)), _LEAST_SWEEPS)
         is_kept = self._anneal(region, sweeps, _WHOLE_TEMPERATURE * heat, _WHOLE_PENALTY)
         return Packing(region.places, region.labels, region.prices, self._cost(region) if is_kept else np.inf)
+
+    def persist(self, packing: Packing, moves: float) -> Packing:
+        """Try harder to keep the limits. Each attempt goes on from where the one before ended."""
+        for options, boldness in _PERSISTENCE:
+            if packing.cost < np.inf:
+                break
+            region = self._region(packing, np.arange(len(packing.places)))
+            sweeps = max(int(moves / len(packing.labels)), _LEAST_SWEEPS)
+            is_kept = self._anneal(region, sweeps, _WHOLE_TEMPERATURE, _WHOLE_PENALTY, options, boldness)
+            packing = Packing(region.places, region.labels, region.prices, self._cost(region) if is_kept else np.inf)
+        return packing
 
     def by_regions(self, packing: Packing, deadline: float, patience: int, target: float = -np.inf) -> None:
         """Improve a packing that keeps the limits, until the deadline or so many regions in a row bring nothing."""
@@ -168,14 +183,22 @@ class Annealer:
         fixed = float(matrix.opening[region.places].sum()) + overspent * self.instance.overspending * self.scale
         return float(matrix.cost[region.places[region.labels], region.sites].sum()) + fixed
 
-    def _anneal(self, region: Region, sweeps: int, temperature: float, penalty: float) -> bool:
+    def _anneal(
+        self,
+        region: Region,
+        sweeps: int,
+        temperature: float,
+        penalty: float,
+        options: int = _OPTIONS,
+        boldness: float = 1.0,
+    ) -> bool:
         demand = float(self.instance.demand[region.sites].sum())
         if not demand:
             return False
-        unit, site_demand = self._typical_cost(region), demand / len(region.sites)
+        unit, site_demand = boldness * self._typical_cost(region), demand / len(region.sites)
         weight = unit / site_demand**2
         schedule = Schedule(
-            sweeps, temperature * unit, _LAST_TEMPERATURE * unit, penalty * weight, _LAST_PENALTY * weight
+            sweeps, options, temperature * unit, _LAST_TEMPERATURE * unit, penalty * weight, _LAST_PENALTY * weight
         )
         self.work.count(MOVE, sweeps * (len(region.sites) + 2 * len(region.places)))
         return anneal(self.instance, region, schedule, int(self.work.rng.integers(1 << 62)))
@@ -193,10 +216,10 @@ class Annealer:
 def reassigned(matrix: CostMatrix, work: Work) -> Ints:
     """Each site's place, when every place is open and stays. The limits may not be kept."""
     annealer, budget = Annealer(matrix, work), work.budget(_REASSIGNING_BUDGET, _MOST_TIMES)
-    deadline = work.spent + budget
-    packing = annealer.whole(np.arange(len(matrix)), budget / MOVE.per_item / 2)
+    moves = budget / MOVE.per_item / 2
+    packing = annealer.persist(annealer.whole(np.arange(len(matrix)), moves), _PERSISTING_FACTOR * moves)
     if packing.cost < np.inf:
-        annealer.by_regions(packing, deadline, _REASSIGNING_PATIENCE * len(matrix))
+        annealer.by_regions(packing, work.spent + budget / 2, _REASSIGNING_PATIENCE * len(matrix))
     return packing.labels
 
 

@@ -18,7 +18,7 @@ _CROSSED_SITES, _INSIDE = 2048, 1 - 1e-7
 _FROZEN, _FROZEN_SWEEPS = 1e-12, 3
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.03, 0.002  # Of the demand that a facility covers.
 _LEAST_SWEEPS, _MOST_SWEEPS, _SWEEPS_PER_RUN = 20, 200_000, 4000
-_LISTING, _LISTED, _READING, _LANDING = Step(200_000, 3), Step(0, 30), Step(0, 1.5), Step(0, 1)
+_LISTING, _LISTED, _READING, _LANDING = Step(200_000, 3), Step(0, 30), Step(0, 2), Step(0, 1)
 
 
 def _incidence(problem: Problem, places: Places, radius: float, work: Work) -> tuple[Incidence, Ints] | None:

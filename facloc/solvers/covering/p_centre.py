@@ -23,8 +23,9 @@ from facloc.spatial.coreset import LONGEST_POWER
 from facloc.spatial.points import farthest_first, nearest_distinct
 
 _BUDGET, _BUDGET_ON_A_MATRIX, _BUDGET_TO_PROVE, _MOST_TIMES = 1.5e9, 3e9, 3e10, 10
-_LOCAL_BUDGET, _LOCAL_BUDGET_FOR_A_RANGE, _MOST_LOCAL_ROUTES = 7e9, 2e9, 4e7
+_LOCAL_BUDGET, _LOCAL_BUDGET_FOR_A_RANGE, _MOST_LOCAL_ROUTES = 4e9, 1.5e9, 4e7
 _SETTLED, _JUST_BELOW, _WORTH_HALVING = 1 - 3e-7, 1 - 1e-7, 0.999  # Times the best radius.
+_WORTH_THE_SITES = 0.95  # Nearer the bound, facilities anywhere are better than any on the sites.
 _MOST_CROSSING_SITES = 450  # Circle crossings grow with the square of this.
 _MOST_ROUTES = 6e7
 _LEAST_SPREAD, _SPREAD_PER_CENTRE = 800, 12
@@ -62,7 +63,9 @@ def least_reach(problem: Problem, k: int, work: Work) -> Reach:
         if not trials.attempt(ANY_ROUTE if high == ANY_ROUTE else radius):
             given_up = np.inf if high == ANY_ROUTE else radius
         halve = not halve
-    if trials.bound < trials.longest * _SETTLED:
+    # Under other constraints this radius is only where the search starts.
+    is_final = not (problem.capacitated or problem.rules.service_share)
+    if is_final and trials.bound < trials.longest * (_WORTH_THE_SITES if problem.anywhere else _SETTLED):
         trials.search_locally(trials.bound, work.budget(_LOCAL_BUDGET, _MOST_TIMES))
     return trials.reach
 

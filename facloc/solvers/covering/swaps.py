@@ -88,11 +88,14 @@ def cover_all(lists: Incidence, weights: Floats, chosen: Ints, budget: float, se
     It changes `weights` and `chosen`, and returns whether they cover every site and how many entries it read.
     """
     cover, random, k = _cover_of(lists, weights, chosen), np.full(1, seed, np.uint64), len(chosen)
-    missed, spared = np.empty(len(weights), np.int64), np.zeros(k)
+    missed, spared = np.empty(len(weights), np.int64), np.zeros(k + 1)
+    # A site with no sole owner adds to a spare last slot, since a branch on each site would be mispredicted.
+    sole_owners = np.empty(len(weights), np.uint32)
     free_from, step, spent = np.zeros(len(cover.gains), np.int64), 0, 0.0
     while spent < budget:
         step, count = step + 1, 0
         for site in range(len(weights)):
+            sole_owners[site] = cover.owners[site] if cover.counts[site] == 1 else k
             if cover.counts[site] == 0:
                 missed[count], count = site, count + 1
                 weights[site] += 1
@@ -100,14 +103,13 @@ def cover_all(lists: Incidence, weights: Floats, chosen: Ints, budget: float, se
         if not count:
             return True, spent
         site, best, opened, closed = missed[random_below(random, count)], -np.inf, -1, -1
-        spent += len(weights) / 2
+        spent += len(weights)
         for place in lists.places[lists.site_starts[site] : lists.site_starts[site + 1]]:
             if free_from[place] > step:
                 continue
             for entry in range(lists.place_starts[place], lists.place_starts[place + 1]):
-                other = lists.sites[entry]
-                if cover.counts[other] == 1:
-                    spared[cover.owners[other]] += weights[other]
+                other = np.uint32(lists.sites[entry])
+                spared[sole_owners[other]] += weights[other]
             spent += lists.place_starts[place + 1] - lists.place_starts[place] + k
             gain = cover.gains[place] + random_below(random, _TIES) / _TIES
             for slot in range(k):

@@ -28,8 +28,9 @@ def pack(matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work) -> tupl
     networks = _most_promising(matrix, volume, starts, work)
     moves = min(_WHOLE_SHARE * budget / MOVE.per_item / len(networks), _MOST_SWEEPS * len(matrix.demand))
     best = min((annealer.whole(network, moves) for network in networks), key=lambda packing: packing.cost)
-    if best.cost == np.inf:
-        best = annealer.whole(best.places, moves * len(networks), best.labels)
+    if best.cost == np.inf and bound < matrix.ceiling:
+        best = annealer.persist(best, moves * len(networks))
+        deadline = work.spent + budget / 2
     if best.cost < np.inf:
         patience = (_BASE_PATIENCE + _PATIENCE_PER_FACILITY * k) * work.effort.shaking_patience
         annealer.by_regions(best, deadline, patience, bound * _CLOSE_ENOUGH)
