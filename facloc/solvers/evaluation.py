@@ -10,13 +10,13 @@ from facloc.model.problem import Problem
 from facloc.model.solution import Assignment, Solution
 from facloc.model.violations import NoRoute, OutOfRange, OverCapacity, ServiceShortfall
 from facloc.solvers.assignment.bottleneck import assign_bottleneck
-from facloc.solvers.assignment.capacitated import EXACT_SITES, assign_within_limits
+from facloc.solvers.assignment.capacitated import EXACT_SITES, are_coarse, assign_within_limits
 from facloc.solvers.assignment.cheapest import assign_cheapest, assign_nearest
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.effort import Step, Work
 from facloc.solvers.scoring import score
 
-_MOST_ANNEALED_SITES = 10_000  # With more, each is so small that prices alone leave nothing to gain.
+_MOST_ANNEALED_SITES = 10_000
 _SCORING, _SCORING_PASSES = Step(0, 1), 15  # Over the sites, beside one for each facility.
 
 
@@ -35,7 +35,12 @@ def evaluate_given(problem: Problem, facilities: Places, work: Work) -> Solution
     nearest = _at_nearest_if_needed(problem, cheapest)
     found = _rationed(problem, cheapest, nearest, work)
     is_packed = cheapest.breaks(OverCapacity) and not (problem.rules.split or problem.objective.longest)
-    if not is_packed or _is_too_far(nearest) or not EXACT_SITES < len(problem.sites) <= _MOST_ANNEALED_SITES:
+    may_gain = found.breaks(OverCapacity) or are_coarse(len(problem.sites), len(facilities))
+    if (
+        not (is_packed and may_gain)
+        or _is_too_far(nearest)
+        or not EXACT_SITES < len(problem.sites) <= _MOST_ANNEALED_SITES
+    ):
         return found
     from facloc.solvers.annealing.regions import reassigned
 

@@ -35,7 +35,7 @@ def method_for(problem: Problem, k: int, work: Work) -> Method:
         search = place_anywhere
     elif fits_one_matrix(problem, to_prove=work.must_prove and not problem.objective.longest):
         search = place_on_one_matrix
-    if suits_packing(problem) and not problem.anywhere:
+    if suits_packing(problem, k) and not problem.anywhere:
         search = partial(pack_candidates, search)
     method = partial(least_sum, search)
     if problem.objective.longest:

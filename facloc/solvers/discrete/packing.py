@@ -6,6 +6,7 @@ import numpy as np
 
 from facloc.arrays import Ints
 from facloc.solvers.annealing.regions import MOST_PRICED, MOVE, SOFTNESS, Annealer, Packing
+from facloc.solvers.assignment.capacitated import are_coarse
 from facloc.solvers.assignment.duals import appraise
 from facloc.solvers.cost_matrix import CostMatrix
 from facloc.solvers.discrete.volume import Volume
@@ -13,6 +14,7 @@ from facloc.solvers.effort import Work
 
 _BASE_BUDGET, _BUDGET_PER_FACILITY, _MOST_BUDGET, _MOST_TIMES = 5e8, 4e7, 8e9, 8
 _WHOLE_SHARE = 0.3  # Of the budget, for annealing the whole network from each start.
+_SHARE_FOR_FINE_SITES = 0.4
 _MOST_SWEEPS = 4000
 _BASE_PATIENCE, _PATIENCE_PER_FACILITY = 30, 6
 _CLOSE_ENOUGH = 1 + 1e-5
@@ -24,6 +26,7 @@ def pack(matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work) -> tupl
     bound = volume.ascend(work.effort.volume_rounds)
     annealer = Annealer(matrix, work)
     budget = work.budget(min(_BASE_BUDGET + _BUDGET_PER_FACILITY * k, _MOST_BUDGET), _MOST_TIMES)
+    budget *= 1 if are_coarse(len(matrix.demand), k) else _SHARE_FOR_FINE_SITES
     deadline = work.spent + budget
     networks = _most_promising(matrix, volume, starts, work)
     moves = min(_WHOLE_SHARE * budget / MOVE.per_item / len(networks), _MOST_SWEEPS * len(matrix.demand))

@@ -42,7 +42,7 @@ def place_anywhere(problem: Problem, k: int, starts: Sequence[Places], work: Wor
     unconstrained = problem.with_new(centres[:, fixed_count:])
     if solution := _if_nothing_binds(problem, unconstrained, work):
         return Outcome(solution, bound)
-    if suits_packing(problem) and (solution := pack_anywhere(problem, unconstrained, starts, work)).feasible:
+    if suits_packing(problem, k) and (solution := pack_anywhere(problem, unconstrained, starts, work)).feasible:
         return Outcome(solution, bound)
     outcome = _under_constraints(problem, unconstrained, starts, work)
     return Outcome(outcome.solution, bound or outcome.proof)

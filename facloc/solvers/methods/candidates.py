@@ -12,6 +12,7 @@ from facloc.model.solution import Outcome, Solution
 from facloc.solvers.bounds.many_candidates import bound_many_candidates
 from facloc.solvers.continuous.multilevel import best_centres
 from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
+from facloc.solvers.discrete.regions import improve_by_regions, suits_regions
 from facloc.solvers.discrete.selection import choose, choose_and_prove
 from facloc.solvers.effort import Work
 from facloc.solvers.evaluation import evaluate
@@ -23,6 +24,7 @@ _BUDGET_TO_PROVE, _MOST_TIMES_TO_PROVE = 6e10, 5
 _SMALL_MATRIX, _BUDGET_IF_SMALL, _BUDGET_IF_LARGE, _MOST_TIMES = 1e6, 2e9, 5e8, 4
 _POINTS_PER_FACILITY = 24
 _LEAST_SHORTLIST, _SHORTLIST_PER_FACILITY, _CHEAP_PER_FACILITY, _ROOMY_PER_FACILITY = 1000, 6, 5, 2
+_MANY_FACILITIES, _DENSE = 80, 15  # With so many, and so many candidates for each, regions need no better start.
 _EVALUATING_BUDGET = 3e8
 
 
@@ -46,25 +48,33 @@ def _proof_budget(matrix: CostMatrix, work: Work) -> float:
 
 
 def place_on_a_shortlist(problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
-    """Interchange on a coreset and a shortlist, then moves to nearby candidates on a finer coreset."""
+    """From the answer for anywhere, moved onto candidates."""
     forced, candidates = problem.places.forced, problem.places.optional
+    centres = best_centres(cost_model.priced_coresets(problem), problem.forced_points, k, work)[:, len(forced) :]
+    known = [*starts, forced + candidates[nearest_distinct(centres, problem.optional_points)]]
+    by_regions = suits_regions(problem, k)
+    if by_regions and k >= _MANY_FACILITIES and not problem.has_own_costs and len(candidates) >= _DENSE * k:
+        best = min((evaluate(problem, facilities, work) for facilities in known), key=Solution.rank)
+    else:
+        best = _by_interchange(problem, known, work)
+    if by_regions:
+        best = min(best, evaluate(problem, improve_by_regions(problem, best.facilities, work), work), key=Solution.rank)
+    return Outcome(best, bound_many_candidates(problem, best.facilities, work) if work.must_prove else None)
+
+
+def _by_interchange(problem: Problem, known: list[Places], work: Work) -> Solution:
+    """Interchange on a coreset and a shortlist, then moves to nearby candidates on a finer coreset."""
+    forced, candidates, k = problem.places.forced, problem.places.optional, len(known[0])
     sites = problem.coresets.stand_in(
         max(work.effort.candidate_coreset, _POINTS_PER_FACILITY * k), problem.rules.ranged
     )
-    centres = best_centres(cost_model.priced_coresets(problem), problem.forced_points, k, work)[:, len(forced) :]
-    known = [
-        *(candidates.positions_of(start.optional) for start in starts),
-        nearest_distinct(centres, problem.optional_points),
-    ]
-    shortlist = np.union1d(np.concatenate(known), _shortlist(problem, sites, k, work))
-    places = (forced + candidates[shortlist]).in_order()
-    indices = [places.positions_of(forced + candidates[chosen]) for chosen in known]
+    taken = [candidates.positions_of(network.optional) for network in known]
+    places = (forced + candidates[np.union1d(np.concatenate(taken), _shortlist(problem, sites, k, work))]).in_order()
+    indices = [places.positions_of(network) for network in known]
     chosen = choose(cost_matrix_of(problem, places, sites), k, work, indices)[0]
     finalists = {tuple(sorted(option)): places[option] for option in (chosen, indices[-1])}
     best = min((carry_to_rows(problem, facilities, work) for facilities in finalists.values()), key=Solution.rank)
-    if not best.feasible:
-        best = _best_of(problem, [best.facilities], starts, work)
-    return Outcome(best, bound_many_candidates(problem, best.facilities, work) if work.must_prove else None)
+    return best if best.feasible else _best_of(problem, [best.facilities], known[:-1], work)
 
 
 def _shortlist(problem: Problem, sites: WeightedPoints, k: int, work: Work) -> Ints:

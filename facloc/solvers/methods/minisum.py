@@ -14,6 +14,8 @@ from facloc.solvers.evaluation import evaluate
 from facloc.solvers.methods import Method
 from facloc.solvers.methods.coverage import covering_start
 
+_TIE_BREAKING_SHARE = 0.15
+
 
 def least_sum(search: Method, problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
     """Set covering gives `search` a start within the range, and maximal covering one that meets the share."""
@@ -25,7 +27,10 @@ def least_sum(search: Method, problem: Problem, k: int, starts: Sequence[Places]
 
     def search_from(stated: Problem, networks: Sequence[Places]) -> Outcome:
         covering = covering_start(stated, k, work)
-        outcome = search(stated, k, [stated.restated(network) for network in [*covering, *networks]], work)
+        # After that, the search has only ties to break.
+        is_settled = covering and not (stated.constrained or stated.budget_limits_choice or work.must_prove)
+        rest = replace(work, effort=work.effort.hasty(_TIE_BREAKING_SHARE)) if is_settled else work
+        outcome = search(stated, k, [stated.restated(network) for network in [*covering, *networks]], rest)
         return outcome.checked(evaluate(stated, network, work) for network in covering)
 
     outcome = search_from(problem, starts)

@@ -15,7 +15,7 @@ from facloc.model.places import Places
 from facloc.model.problem import Problem
 from facloc.model.proofs import least_value
 from facloc.model.solution import Outcome, Solution
-from facloc.solvers.assignment.capacitated import EXACT_SITES
+from facloc.solvers.assignment.capacitated import EXACT_SITES, are_coarse
 from facloc.solvers.assignment.cheapest import assignment_of
 from facloc.solvers.bounds.infeasibility import largest_capacities
 from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
@@ -37,7 +37,7 @@ _POINTS_AROUND, _FIRST_STRIDE, _POLISHING_ROUNDS = 11, 0.3, 3  # Strides are sha
 _POLISHING_BUDGET, _POLISHING_HEAT, _POLISHING_PATIENCE = 6e7, 0.2, 3
 
 
-def suits_packing(problem: Problem) -> bool:
+def suits_packing(problem: Problem, k: int) -> bool:
     sites = len(problem.sites)
     if not problem.capacitated or problem.rules.split:
         return False
@@ -45,7 +45,7 @@ def suits_packing(problem: Problem) -> bool:
         routes = len(problem.places) * sites
         return routes > PACKING_ROUTES and (problem.on_matrix or routes <= _MOST_ROUTES)
     only_capacity = problem.objective.is_power_sum and not (problem.rules.ranged or problem.rules.service_share)
-    return only_capacity and sites > _FEW_SITES and sites**2 <= _MOST_ROUTES
+    return only_capacity and sites > _FEW_SITES and are_coarse(sites, k) and sites**2 <= _MOST_ROUTES
 
 
 def pack_candidates(unlimited: Method, problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
@@ -137,10 +137,11 @@ def _centred(problem: Problem, solution: Solution, work: Work) -> Solution:
 
 
 def _scored(problem: Problem, places: Places, packing: "Packing", work: Work, exactly: bool = True) -> Solution:
-    """With few sites, or where annealing failed, the usual assignment gets its chance too."""
+    """With few sites or very small ones, or where annealing failed, the usual assignment gets its chance too."""
     facilities = places[packing.places]
     annealed = _with_flows(problem, facilities, packing.labels)
-    if annealed.feasible and not (exactly and len(problem.sites) <= EXACT_SITES):
+    may_gain = len(problem.sites) <= EXACT_SITES or not are_coarse(len(problem.sites), len(facilities))
+    if annealed.feasible and not (exactly and may_gain):
         return annealed
     return min(evaluate(problem, facilities, work), annealed, key=Solution.rank)
 

@@ -1,0 +1,124 @@
+"""The compiled searches and the bound with side constraints, against an integer model written here."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import reference
+from conftest import ROOT
+from reference import Case
+from scipy.optimize import LinearConstraint, milp
+from scipy.sparse import eye, hstack, kron
+
+import facloc
+from facloc.read.study import gather_settings, read_study
+from facloc.solvers.cost_matrix import cost_matrix_of
+from facloc.solvers.discrete.volume import Volume
+from facloc.solvers.effort import Work
+
+
+def lumpy(count, seed):
+    """A dense city with a thin countryside, as real maps are."""
+    rng = np.random.default_rng(seed)
+    points = np.where(rng.random((count, 1)) < 0.6, rng.normal(150, 15, (count, 2)), rng.uniform(0, 1000, (count, 2)))
+    return points, np.ceil(rng.lognormal(3, 0.5, count))
+
+
+def least(case, whole):
+    """The optimum of the strong model; unless `whole`, of its linear relaxation."""
+    apart = reference.distances(case.candidates, case.points, False)
+    (places, sites), demand = apart.shape, case.demand
+    flows, nothing = places * sites, np.zeros(places)
+    far = np.append(((apart > case.limit("service_distance")) * demand).ravel(), nothing)
+    rules = [
+        LinearConstraint(hstack([kron(np.ones((1, places)), eye(sites)), np.zeros((sites, places))]), 1, 1),
+        LinearConstraint(hstack([eye(flows), -kron(eye(places), np.ones((sites, 1)))]), ub=0),
+        LinearConstraint(
+            hstack([kron(eye(places), demand[None]), -min(case.limit("capacity"), demand.sum()) * eye(places)]), ub=0
+        ),
+        LinearConstraint(np.append(np.zeros(flows), nothing + 1), case.k, case.k),
+        LinearConstraint(far, ub=(1 - case.rules.get("service_share", 0)) * demand.sum()),
+    ]
+    return milp(np.append((apart * demand).ravel(), nothing), constraints=rules, integrality=whole, bounds=(0, 1)).fun
+
+
+@pytest.mark.parametrize("rules", ["capacity", "service", "capacity service"])
+@pytest.mark.parametrize("seed", range(2))
+def test_the_bound_nearly_reaches_the_linear_relaxation_and_never_passes_it(rules, seed):
+    points, demand = lumpy(70, seed)
+    case = Case(points, demand, 6, "distance", candidates=points[:25])
+    case.rules |= {"capacity": demand.sum() / 5.4} if "capacity" in rules else {}
+    case.rules |= {"service_distance": 280, "service_share": 0.85} if "service" in rules else {}
+    problem = read_study(gather_settings(None, None, case.settings())).problem
+    bound = Volume(cost_matrix_of(problem, problem.places), 6, Work(np.random.default_rng(0))).ascend(150)
+    assert 0.99 * least(case, whole=False) <= bound <= least(case, whole=False) * (1 + 1e-8)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_annealing_finds_the_optimum_of_a_tight_packing(seed):
+    points, demand = lumpy(50, seed)
+    case = Case(points, demand, 5, "distance", candidates=points[:20], rules={"capacity": np.ceil(demand.sum() / 4.6)})
+    result = facloc.solve(**case.settings())
+    reference.audit(case, result, result.option(5))
+    assert result.option(5).lower_bound <= result.option(5).objective_value <= least(case, whole=True) * 1.001
+
+
+def test_a_dense_city_under_a_tight_capacity_gets_enough_facilities():
+    points, demand = lumpy(700, 0)
+    case = Case(points, demand, 24, "distance", rules={"capacity": demand.sum() / 23})
+    on_sites, anywhere = (facloc.solve(**case.settings(), **more) for more in ({"candidates": "sites"}, {}))
+    for result in (on_sites, anywhere):
+        reference.audit(case, result, result.option(24))
+    assert on_sites.option(24).gap < 0.05
+    assert anywhere.option(24).objective_value <= on_sites.option(24).objective_value
+
+
+def planted_discs(count, seed):
+    """Sites in discs of radius 1 that just touch, each around a site of its own."""
+    rng = np.random.default_rng(seed)
+    centres = 2.0 * np.array([divmod(index, 6) for index in range(count)])
+    angles, radii = rng.uniform(0, 2 * np.pi, (count, 24)), np.sqrt(rng.random((count, 24))) * 0.999
+    around = centres[:, None] + radii[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=2)
+    return np.vstack([centres, around.reshape(-1, 2)])
+
+
+@pytest.mark.parametrize("candidates", ["sites", None])
+def test_covering_finds_planted_discs(candidates):
+    study = {"k": 30, "candidates": candidates, "effort": "quick"}
+    covering = facloc.solve(planted_discs(30, 0), objective="coverage", service_distance=1, **study).option(30)
+    assert covering.service_share > 0.995
+    assert facloc.solve(planted_discs(30, 0), objective="worst", **study).option(30).max_distance <= 1
+
+
+def test_regions_improve_on_the_answer_for_anywhere_moved_onto_sites():
+    points = np.random.default_rng(0).uniform(0, 1000, (1700, 2))
+    free, on_sites = (
+        facloc.solve(points, k=90, objective="distance", effort="quick", candidates=c) for c in (None, "sites")
+    )
+    nearest = reference.distances([[f.x, f.y] for f in free.option(90).facilities], points, False).argmin(axis=1)
+    moved = reference.distances(points, points[nearest], False).min(axis=1).sum()
+    assert on_sites.option(90).objective_value < 0.998 * moved
+
+
+def test_a_first_run_says_that_it_is_compiling_and_the_second_does_not(tmp_path):
+    np.savetxt(tmp_path / "s.csv", planted_discs(20, 0) * 1000, delimiter=",", header="x,y", comments="")
+    flags = [
+        "-k",
+        "5",
+        "--candidates",
+        "sites",
+        "--objective",
+        "coverage",
+        "--service-distance",
+        "900",
+        "--effort",
+        "quick",
+    ]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-m", "facloc", "solve", tmp_path / "s.csv", *flags]
+    first, second = (
+        subprocess.run(command, env=environment, capture_output=True, text=True, check=True) for _ in range(2)
+    )
+    assert (first.stderr.count("Compiling"), second.stderr, second.stdout) == (1, "", first.stdout)
