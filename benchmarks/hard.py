@@ -1,7 +1,6 @@
 """Harder public instances of the constrained problems, and real tables, against the best values known."""
 
 import gzip
-import os
 from functools import partial
 
 import numpy as np
@@ -22,9 +21,8 @@ FLAT = ("--x", "x", "--y", "y")
 
 
 def _records(data, problem):
-    """FACLOC_EVERY=3 takes every third."""
     records = pl.read_csv(data / "hard/records.csv", infer_schema_length=None).filter(problem=problem)
-    return records.rows(named=True)[:: int(os.environ.get("FACLOC_EVERY", 1))]
+    return records.rows(named=True)
 
 
 def _family(data, problem, solve):
