@@ -57,7 +57,7 @@ SOLVER_LAYERS = [
     "evaluation",
     "continuous",
 ]
-SOLVER_LAYERS += ["discrete", "covering", "location_allocation", "bounds", "methods", "solve"]
+SOLVER_LAYERS += ["discrete", "covering", "location_allocation", "bounds", "methods", "solve", "extension"]
 
 
 def test_solver_packages_import_one_way():

@@ -13,10 +13,12 @@ from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import eye, hstack, kron
 
 import facloc
+from facloc.model.solution import Outcome
 from facloc.read.study import gather_settings, read_study
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.discrete.volume import Volume
 from facloc.solvers.effort import Work
+from facloc.study.solver import Solver
 
 
 def lumpy(count, seed):
@@ -122,3 +124,17 @@ def test_a_first_run_says_that_it_is_compiling_and_the_second_does_not(tmp_path)
         subprocess.run(command, env=environment, capture_output=True, text=True, check=True) for _ in range(2)
     )
     assert (first.stderr.count("Compiling"), second.stderr, second.stdout) == (1, "", first.stdout)
+
+
+@pytest.mark.parametrize("settings", [{}, {"candidates": "sites"}, {"candidates": "sites", "capacity": "40%"}])
+def test_a_count_that_did_worse_than_a_smaller_one_starts_again_from_it(settings, monkeypatch):
+    real_outcomes = Solver.outcomes
+
+    def with_a_failure(self, *arguments, **keywords):
+        return [*real_outcomes(self, *arguments, **keywords)[:-1], Outcome()]
+
+    monkeypatch.setattr(Solver, "outcomes", with_a_failure)
+    points, demand = lumpy(40, 0)
+    three, five = facloc.solve(np.c_[points, demand], k=[3, 5], effort="quick", **settings).options
+    assert (len(five.facilities), five.feasible) == (5, True)
+    assert five.objective_value < three.objective_value

@@ -11,7 +11,7 @@ from facloc.model.solution import Assignment, Solution
 from facloc.model.violations import NoRoute, OutOfRange, OverCapacity, ServiceShortfall
 from facloc.solvers.assignment.bottleneck import assign_bottleneck
 from facloc.solvers.assignment.capacitated import EXACT_SITES, are_coarse, assign_within_limits
-from facloc.solvers.assignment.cheapest import assign_cheapest, assign_nearest
+from facloc.solvers.assignment.cheapest import assign_cheapest, assign_nearest, assignment_of
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.effort import Step, Work
 from facloc.solvers.scoring import score
@@ -66,6 +66,15 @@ def rescored(problem: Problem, solution: Solution) -> Solution:
     facilities = problem.restated(solution.facilities)
     served = solution.rationed or assign_cheapest(problem, facilities)
     return score(problem, facilities, served, solution.near, solution.rationed is not None)
+
+
+def rescored_with_idle(problem: Problem, solution: Solution, idle: Places) -> Solution:
+    """The same flows, beside more facilities that serve nobody."""
+    facilities, served = solution.facilities + idle, assignment_of(problem, solution)
+    order = facilities.order
+    facilities, served = facilities[order], replace(served, facility=np.argsort(order)[served.facility])
+    near = _nearest_sites(problem, facilities, assign_cheapest(problem, facilities))
+    return score(problem, facilities, served, near, is_rationed=True)
 
 
 def at_cheapest(problem: Problem, facilities: Places, work: Work) -> Solution:

@@ -5,13 +5,14 @@ from functools import cached_property, partial
 
 from facloc.model.places import Places
 from facloc.model.problem import Problem
-from facloc.model.solution import Outcome
+from facloc.model.solution import Outcome, Solution
 from facloc.parallel.runner import Progress, Runner
 from facloc.parallel.workers import Shared
 from facloc.read.study import Study
 from facloc.solvers.bounds.any_count import AnyCount, bound_any_count
 from facloc.solvers.effort import Proofs
 from facloc.solvers.evaluation import evaluate_flows
+from facloc.solvers.extension import solve_from_smaller
 from facloc.solvers.solve import judge, solve_count
 
 _MOST_COPIED_ROWS = 3_000_000  # Beyond this, passes over the rows take most of the time, and copies most of the memory.
@@ -42,6 +43,10 @@ class Solver:
         return self.runner.map(
             {k: partial(solve_count, problem, k, (starts or {}).get(k, ())) for k in counts}, proofs, hasty
         )
+
+    def from_smaller(self, k: int, smaller: Solution, earlier: Outcome) -> Outcome:
+        job = partial(solve_from_smaller, self.problem, k, smaller, earlier)
+        return self.runner.map({k: job}, Proofs.UNWANTED, hasty=True)[0]
 
     def judged(self, networks: Sequence[Places]) -> list[Outcome]:
         """Given networks with their figures, and the proof where one cannot keep the rules."""

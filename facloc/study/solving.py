@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 from facloc.errors import InputError
@@ -26,6 +25,8 @@ from facloc.study.recommend import recommend_cheapest, recommend_fewest
 from facloc.study.solver import Solver
 from facloc.values import LARGEST_K
 from facloc.words.reasons import never_routed
+
+_ROUNDING = 1e-9
 
 
 def solve(
@@ -54,6 +55,7 @@ def solve_settings(settings: Settings, progress: Progress | None = None) -> Resu
     if isinstance(settings.k, tuple):
         check_counts(problem, settings.k, settings)
         sweep.attempt(*settings.k)
+        _mend_rises(solver, sweep)
         result, baseline = _result(study, solver, sweep, settings.k)
         return _with_cheapest(result, baseline, solver, sweep, None) if priced else result
     _check_automatic(study, priced)
@@ -72,6 +74,18 @@ def _today_as_a_start(problem: Problem) -> dict[int, list[Places]]:
     """Where facilities may close, the answer for today's count must be no worse than keeping them all."""
     network = problem.places[problem.places.is_forced | problem.places.exists] if len(problem.places.closable) else None
     return {} if network is None else {len(network): [network]}
+
+
+def _mend_rises(solver: Solver, sweep: Sweep) -> None:
+    """One more facility can always stand idle, so a count that did worse than a smaller one starts again from it."""
+    problem, smaller = solver.problem, None
+    if problem.minimises_total_cost or problem.costs.budget < math.inf:
+        return
+    for k in sorted(sweep.outcomes):
+        found = sweep.network(k)
+        if smaller is not None and (found is None or found.minimised > smaller.minimised * (1 + _ROUNDING)):
+            sweep.outcomes[k] = solver.from_smaller(k, smaller, sweep.outcomes[k])
+        smaller = sweep.network(k) or smaller
 
 
 def _result(study: Study, solver: Solver, sweep: Sweep, counts: Sequence[int]) -> tuple[Result, Baseline]:
@@ -139,12 +153,6 @@ def _remarks(study: Study, options: list[Option]) -> list[str]:
     notes = never_routed(study.problem)
     if study.settings.transport_rate is not None and any(option.unrouted_demand for option in solved):
         notes.append("An option that leaves demand without a route has no transport cost, and is not recommended.")
-    if not study.problem.minimises_total_cost and study.settings.budget is None:
-        notes += [
-            f"The search did worse for k = {more.k} than for k = {fewer.k}; --effort thorough may mend that."
-            for fewer, more in pairwise(solved)
-            if (more.objective_value or 0) > (fewer.objective_value or 0) * (1 + 1e-6)
-        ]
     unproven = [str(option.k) for option in solved if option.lower_bound is None]
     if study.settings.prove and unproven:
         notes.append(f"No lower bound is available for k = {', '.join(unproven)} with this objective and size.")
