@@ -40,9 +40,10 @@ def best_closures(solve: Method, problem: Problem, k: int, starts: Sequence[Plac
     every_set = _every_set(problem, k, work.effort.closure_trials)
     if every_set and len(problem.sites) <= EXACT_SITES:
         for kept in every_set:
-            trials.attempt(kept, in_full=True)
+            trials.attempt(kept, in_full=not problem.constrained)
     else:
         trials.search()
+    trials.finish()
     best = trials.best
     proof = trials.proof(every_set)
     if best is not None and not isinstance(proof, Infeasibility) and is_wanted(problem, k, work):
@@ -76,6 +77,7 @@ class _Trials:
         self.solve, self.problem, self.k, self.work = solve, problem, k, work
         self.starts, self.counts = [*starts], _kept_counts(problem, k)
         self.solutions: list[Solution] = []
+        self.finished: set[Kept] = set()
         self.proofs: dict[Kept, Proof | None] = {}
 
     @property
@@ -93,6 +95,7 @@ class _Trials:
         starts = [inner.restated(start) for start in self.starts if _kept_in(start) == kept]
         outcome = self.solve(inner, self.k, starts, inner_work)
         work.spent, self.proofs[kept] = inner_work.spent, outcome.proof
+        self.finished |= {kept} if in_full else set()
         if outcome.solution is not None:
             self.solutions.append(rescored(problem, outcome.solution))
 
@@ -110,7 +113,15 @@ class _Trials:
                     self.attempt(_kept_in(network))
             if self.best is before:
                 break
-        if (best := self.best) is not None and not is_hasty:
+
+    def finish(self) -> None:
+        """The best set gets a whole search, unless this one is itself only a trial."""
+        best = self.best
+        if (
+            best is not None
+            and self.work.proofs is not Proofs.UNWANTED
+            and _kept_in(best.facilities) not in self.finished
+        ):
             self.starts = [best.facilities]
             self.attempt(_kept_in(best.facilities), in_full=True)
 
