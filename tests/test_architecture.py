@@ -57,7 +57,16 @@ SOLVER_LAYERS = [
     "evaluation",
     "continuous",
 ]
-SOLVER_LAYERS += ["discrete", "covering", "location_allocation", "bounds", "methods", "solve", "extension"]
+SOLVER_LAYERS += [
+    "relaxation",
+    "discrete",
+    "covering",
+    "location_allocation",
+    "bounds",
+    "methods",
+    "solve",
+    "extension",
+]
 
 
 def test_solver_packages_import_one_way():

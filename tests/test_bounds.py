@@ -11,7 +11,7 @@ import facloc
 from facloc.read.study import gather_settings, read_study
 from facloc.solvers.bounds.anywhere import bound_anywhere
 from facloc.solvers.bounds.many_candidates import bound_many_candidates
-from facloc.solvers.bounds.spatial_search import certify
+from facloc.solvers.bounds.spatial_search import Gain, certify
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.discrete.branch_and_bound import BranchAndBound
 from facloc.solvers.effort import EFFORTS, Proofs, Work
@@ -56,7 +56,7 @@ def test_no_place_on_earth_gains_more_than_the_certificate(geometry, power, seed
     prices = costs.mean() * rng.uniform(0, 2.5, 12)
     seen = (np.maximum(prices - costs, 0) @ sites.weights).max()
     for tolerance in (0.3, 1e-4):
-        most = certify(sites, prices, 0, tolerance * seen, Work(rng), 1e9).most
+        most = certify(Gain(sites, prices), 0, tolerance * seen, Work(rng), 1e9).most
         assert seen <= most * (1 + 1e-12) <= seen * (1.02 + 1.1 * tolerance)
 
 

@@ -1,4 +1,4 @@
-"""The compiled searches and the bound with side constraints, against an integer model written here."""
+"""The compiled searches, against an integer model and planted answers."""
 
 import os
 import subprocess
@@ -9,53 +9,11 @@ import pytest
 import reference
 from conftest import ROOT
 from reference import Case
-from scipy.optimize import LinearConstraint, milp
-from scipy.sparse import eye, hstack, kron
+from strong_model import least, lumpy
 
 import facloc
 from facloc.model.solution import Outcome
-from facloc.read.study import gather_settings, read_study
-from facloc.solvers.cost_matrix import cost_matrix_of
-from facloc.solvers.discrete.volume import Volume
-from facloc.solvers.effort import Work
 from facloc.study.solver import Solver
-
-
-def lumpy(count, seed):
-    """A dense city with a thin countryside, as real maps are."""
-    rng = np.random.default_rng(seed)
-    points = np.where(rng.random((count, 1)) < 0.6, rng.normal(150, 15, (count, 2)), rng.uniform(0, 1000, (count, 2)))
-    return points, np.ceil(rng.lognormal(3, 0.5, count))
-
-
-def least(case, whole):
-    """The optimum of the strong model; unless `whole`, of its linear relaxation."""
-    apart = reference.distances(case.candidates, case.points, False)
-    (places, sites), demand = apart.shape, case.demand
-    flows, nothing = places * sites, np.zeros(places)
-    far = np.append(((apart > case.limit("service_distance")) * demand).ravel(), nothing)
-    rules = [
-        LinearConstraint(hstack([kron(np.ones((1, places)), eye(sites)), np.zeros((sites, places))]), 1, 1),
-        LinearConstraint(hstack([eye(flows), -kron(eye(places), np.ones((sites, 1)))]), ub=0),
-        LinearConstraint(
-            hstack([kron(eye(places), demand[None]), -min(case.limit("capacity"), demand.sum()) * eye(places)]), ub=0
-        ),
-        LinearConstraint(np.append(np.zeros(flows), nothing + 1), case.k, case.k),
-        LinearConstraint(far, ub=(1 - case.rules.get("service_share", 0)) * demand.sum()),
-    ]
-    return milp(np.append((apart * demand).ravel(), nothing), constraints=rules, integrality=whole, bounds=(0, 1)).fun
-
-
-@pytest.mark.parametrize("rules", ["capacity", "service", "capacity service"])
-@pytest.mark.parametrize("seed", range(2))
-def test_the_bound_nearly_reaches_the_linear_relaxation_and_never_passes_it(rules, seed):
-    points, demand = lumpy(70, seed)
-    case = Case(points, demand, 6, "distance", candidates=points[:25])
-    case.rules |= {"capacity": demand.sum() / 5.4} if "capacity" in rules else {}
-    case.rules |= {"service_distance": 280, "service_share": 0.85} if "service" in rules else {}
-    problem = read_study(gather_settings(None, None, case.settings())).problem
-    bound = Volume(cost_matrix_of(problem, problem.places), 6, Work(np.random.default_rng(0))).ascend(150)
-    assert 0.99 * least(case, whole=False) <= bound <= least(case, whole=False) * (1 + 1e-8)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -157,8 +157,17 @@ def as_minimised(problem: Problem, proof: Proof | None, k: int) -> Proof | None:
     """A solver's proof about networks of k facilities, in the units of what is minimised."""
     if not isinstance(proof, LowerBound) or not problem.minimises_total_cost:
         return proof
-    left_out = common_cost(problem, k) + least_handling(problem) - k * _opening_raise(problem)
-    return proof.rescaled(money_per_unit(problem), left_out)
+    return proof.rescaled(money_per_unit(problem), _left_out(problem, k))
+
+
+def in_solver_units(problem: Problem, minimised: float, k: int) -> float:
+    if not problem.minimises_total_cost:
+        return minimised
+    return (minimised - _left_out(problem, k)) / money_per_unit(problem)
+
+
+def _left_out(problem: Problem, k: int) -> float:
+    return common_cost(problem, k) + least_handling(problem) - k * _opening_raise(problem)
 
 
 @dataclass(frozen=True)

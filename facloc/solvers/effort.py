@@ -63,7 +63,7 @@ class Effort:
     bounded_unasked: int = _levels(200, 1000, 40_000)  # Sites × k.
     ascent_rounds: int = _levels(16, 36, 120)
     row_tolerance: float = _levels(3e-3, 9e-4, 3e-4)  # The gap given up in checking prices on the rows.
-    volume_rounds: int = _levels(20, 45, 150)
+    relaxation_rounds: int = _levels(20, 45, 150)
     root_steps: int = _levels(150, 500, 1500)
     coreset_steps: int = _levels(300, 1500, 5000)
     packing_nodes: int = _levels(100, 2000, 20_000)

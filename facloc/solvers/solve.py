@@ -23,6 +23,7 @@ from facloc.solvers.methods.closures import best_closures
 from facloc.solvers.methods.minimax import least_longest
 from facloc.solvers.methods.minisum import least_sum
 from facloc.solvers.methods.packing import pack_candidates, suits_packing
+from facloc.solvers.methods.relaxed_anywhere import proven_anywhere
 
 
 def method_for(problem: Problem, k: int, work: Work) -> Method:
@@ -52,7 +53,14 @@ def solve_count(problem: Problem, k: int, starts: Sequence[Places], work: Work) 
         if outcome.solution is None or not outcome.solution.feasible:
             return outcome
         return Outcome(rescored(problem, outcome.solution), obstacle)
-    return method_for(problem, k, work)(problem, k, [start.in_order() for start in starts], work).checked()
+    outcome = method_for(problem, k, work)(problem, k, [start.in_order() for start in starts], work).checked()
+    return proven_anywhere(problem, outcome, work).checked() if _wants_proof_anywhere(problem, k, work) else outcome
+
+
+def _wants_proof_anywhere(problem: Problem, k: int, work: Work) -> bool:
+    """The plain bound for anywhere knows neither constraints nor coverage."""
+    is_open = problem.anywhere and k > len(problem.places.forced)
+    return work.must_prove and is_open and not (problem.plain or problem.objective.longest)
 
 
 def judge(problem: Problem, facilities: Places, work: Work) -> Outcome:

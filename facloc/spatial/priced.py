@@ -30,8 +30,10 @@ class Surcharge:
         return (self.pulls[:, None] * lengths).reshape(len(self.pulls), *centres.shape[1:])
 
     def of_new(self, geometry: Geometry, centres: Floats) -> Floats:
-        each = self._from_each(geometry, centres)
-        return self.base + (each.sum(axis=0) if self.is_mix else each.min(axis=0))
+        return self.base + self.total(self._from_each(geometry, centres), axis=0)
+
+    def total(self, from_each: Floats, axis: int = -1) -> Floats:
+        return from_each.sum(axis=axis) if self.is_mix else from_each.min(axis=axis)
 
     def of(self, geometry: Geometry, centres: Floats) -> Floats:
         surcharges = self.of_new(geometry, centres)
@@ -44,13 +46,6 @@ class Surcharge:
             return np.broadcast_to(self.pulls, (*centres.shape[1:], len(self.pulls)))
         cheapest = self._from_each(geometry, centres).argmin(axis=0)
         return self.pulls * (cheapest[..., None] == np.arange(len(self.pulls)))
-
-    def convex_parts(self) -> list[Self]:
-        """Surcharges that are convex in the centre, of which this one is the least."""
-        if self.is_mix:
-            return [self]
-        parts = blocks(len(self.pulls), size=1)
-        return [replace(self, sources=self.sources[:, one], pulls=self.pulls[one], is_mix=True) for one in parts]
 
 
 @dataclass(frozen=True, kw_only=True)

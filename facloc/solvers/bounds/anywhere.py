@@ -10,13 +10,14 @@ from facloc.model.places import UNLISTED, Places
 from facloc.model.problem import Problem, places_at
 from facloc.model.proofs import LowerBound, Proof
 from facloc.solvers.bounds.dual_ascent import DualAscent, Incumbent, closable_gains
-from facloc.solvers.bounds.spatial_search import certify
+from facloc.solvers.bounds.spatial_search import Gain, certify
 from facloc.solvers.discrete.lagrangian import lagrangian_bound
 from facloc.solvers.effort import Proofs, Work
 from facloc.spatial.points import WeightedPoints, nearest
 from facloc.spatial.priced import PricedPoints
 
 _MOST_UNASKED_K = 20
+_TIMES_IF_CONSTRAINED = 4  # Such a study takes longer in any case.
 _FEW_CENTRES, _CELLS_FOR_FEW, _LEAST_CELLS, _CELLS_PER_CENTRE = 25, 4096, 2048, 32
 _BASE_POOL, _POOL_PER_CENTRE, _LEAST_POOL_PER_CENTRE = 100, 25, 3
 MOST_PAIRS = 2e7  # Pool places × cells.
@@ -41,7 +42,8 @@ class Favourites:
 
 
 def is_wanted(problem: Problem, k: int, work: Work) -> bool:
-    is_cheap = len(problem.sites) * k <= work.effort.bounded_unasked and k <= _MOST_UNASKED_K
+    allowed = work.effort.bounded_unasked * (_TIMES_IF_CONSTRAINED if problem.constrained else 1)
+    is_cheap = len(problem.sites) * k <= allowed and k <= _MOST_UNASKED_K
     return problem.objective.is_power_sum and (work.must_prove or (is_cheap and work.proofs is Proofs.IF_CHEAP))
 
 
@@ -137,7 +139,7 @@ def _ascend(ascent: DualAscent, target: float, pool_size: int, rounds: int, work
             continue
         tolerance = _TOLERANCE * max(softness, _CLOSE_ENOUGH) * ascent.cost / count
         # The pool's gains are in float32, so they are only a hint of where to stop splitting.
-        found = certify(sites, ascent.prices, float(ascent.gains.max()), tolerance, work, _CELL_BUDGET)
+        found = certify(Gain(sites, ascent.prices), float(ascent.gains.max()), tolerance, work, _CELL_BUDGET)
         bound = _safely(sites, ascent.prices, ascent.best_gains(found.most))
         best = max(best, (ascent.prices, found.most, bound), key=lambda entry: entry[2])
         peaks = found.peaks[:, : pool_size // 2]
@@ -154,7 +156,7 @@ def _most_gain_on_rows(rows: WeightedPoints, prices: Floats, probes: Floats, cos
         float(np.maximum(prices - rows.costs_from(probe)[0], 0) @ rows.weights) for probe in probes.T[:, :, None]
     )
     tolerance, budget = work.effort.row_tolerance * cost_each, work.budget(_ROW_BUDGET, _MOST_TIMES)
-    return certify(rows, prices, known, tolerance, work, budget).most
+    return certify(Gain(rows, prices), known, tolerance, work, budget).most
 
 
 def _safely(sites: WeightedPoints, prices: Floats, gains: Floats) -> float:

@@ -6,11 +6,13 @@ convex in the embedded y, so its tangent at a box's middle lies below it. With t
 costs the gain is convex, and so is greatest at a corner. docs/methods.md has the derivation.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from facloc.arrays import BLOCK, TINY, Floats, blocks, smallest
+from facloc.arrays import BLOCK, TINY, Floats, Mask, blocks, smallest
 from facloc.solvers.effort import Step, Work
 from facloc.spatial.geometry import Geometry, squared_norm
 from facloc.spatial.points import WeightedPoints
@@ -29,56 +31,61 @@ _THINNING, _BOUNDING = Step(40_000, 12), Step(100_000, 6)
 class Certificate:
     most: float  # No place gains more.
     peaks: Floats  # The places seen that gain most.
+    heights: Floats  # Their gains.
 
 
-def certify(
-    sites: WeightedPoints, prices: Floats, known: float, tolerance: float, work: Work, budget: float
-) -> Certificate:
+@dataclass(frozen=True)
+class Gain:
+    """What a place gains from the sites, at prices for a unit of their weight."""
+
+    sites: WeightedPoints
+    prices: Floats
+
+    def near(self, points: Floats, corners: Floats) -> Self:
+        """The same for the sites that could gain from somewhere in these boxes. No length is shorter than its chord."""
+        sites, least = self.sites, least_chords(self.sites.points, points, corners) ** self.sites.power
+        if isinstance(sites, PricedPoints):
+            least = np.maximum(sites.floors, sites.rates * least) + sites.surcharge.base
+            least += sites.surcharge.total(
+                sites.surcharge.pulls * least_chords(sites.surcharge.sources, points, corners)
+            )
+        kept = least < self.prices
+        return self if kept.all() else self.subset(kept)
+
+    def subset(self, kept: Mask) -> Self:
+        return replace(self, sites=self.sites.subset(kept), prices=self.prices[kept])
+
+    def in_boxes(self, points: Floats, corners: Floats, work: Work) -> tuple[Floats, Floats]:
+        """The gain at each box's middle, and an upper limit on the gain anywhere in it."""
+        work.count(_BOUNDING, points.size * len(self.sites))
+        totals = np.zeros((points.shape[1], 1 + corners.shape[1]))
+        for part, costs in tangent_costs(self.sites, points, corners):
+            left = np.subtract(self.prices[part], costs, out=costs)
+            totals += np.maximum(left, 0, out=left) @ self.sites.weights[part]
+        return totals[:, 0], totals[:, 1:].max(axis=1)
+
+
+def certify(whole: Gain, known: float, tolerance: float, work: Work, budget: float) -> Certificate:
     """`known` is a gain that some place has. Boxes within `tolerance` of the best seen are not split."""
-    if not isinstance(sites, PricedPoints):
-        return _search(sites, sites.points, prices, known, tolerance, work, budget)
-    # A place draws on one source or on one mix, so its gain is the greatest of these convex cases.
-    cases = [
-        _search(
-            replace(sites, surcharge=part),
-            np.hstack([sites.points, part.sources]),
-            prices,
-            known,
-            tolerance,
-            work,
-            budget,
-        )
-        for part in sites.surcharge.convex_parts()
-    ]
-    cases.sort(key=lambda case: -case.most)
-    return Certificate(cases[0].most, np.hstack([case.peaks[:, : _MOST_PEAKS // len(cases)] for case in cases]))
-
-
-def _search(
-    all_sites: WeightedPoints,
-    pulling: Floats,
-    prices: Floats,
-    known: float,
-    tolerance: float,
-    work: Work,
-    budget: float,
-) -> Certificate:
-    """Some best place lies among the `pulling` points."""
-    geometry, limit = all_sites.geometry, work.spent + budget
+    sites, limit = whole.sites, work.spent + budget
+    # Some best place lies among the points that pull on it.
+    pulling = np.hstack([sites.points, sites.surcharge.sources]) if isinstance(sites, PricedPoints) else sites.points
+    geometry = sites.geometry
     middle, half = geometry.domain(geometry.coordinates(pulling))
     blur = _COORDINATE_ERROR * (np.abs(middle) + half)  # Rounding must leave no sliver between boxes.
-    stack = [(*_split(*_split(middle[:, None], half)), all_sites, prices)]
-    most, peaks, heights = 0.0, [], []
+    stack = [(*_split(*_split(middle[:, None], half)), whole)]
+    most, peaks, heights = -np.inf, [], []
     while stack:
-        middles, half, sites, offered = stack.pop()
+        middles, half, gain = stack.pop()
         points, corners = geometry.embed(middles), geometry.corners(middles, half + blur)
-        if len(sites) > _FEW_SITES:
-            sites, offered = _in_reach(sites, offered, points, corners, work)
-        if middles.shape[1] * len(sites) > BLOCK and middles.shape[1] > _FEWEST_BOXES:
+        if len(whole.sites) > _FEW_SITES:
+            work.count(_THINNING, len(gain.sites))
+            gain = gain.near(points, corners)
+        if middles.shape[1] * max(len(gain.sites), _FEWEST_BOXES**2) > BLOCK and middles.shape[1] > _FEWEST_BOXES:
             order = np.argsort(points[np.ptp(points, axis=1).argmax()], kind="stable")
-            stack += [(middles[:, part], half, sites, offered) for part in np.array_split(order, 2)]
+            stack += [(middles[:, part], half, gain) for part in np.array_split(order, 2)]
             continue
-        at_middle, at_best = _gains(sites, offered, points, corners, work)
+        at_middle, at_best = gain.in_boxes(points, corners, work)
         is_peak = at_middle >= min(known - tolerance, at_middle.max())
         peaks.append(points[:, is_peak])
         heights.append(at_middle[is_peak])
@@ -87,10 +94,11 @@ def _search(
         widenings = np.clip(_WIDENINGS_PER_BUDGET * (work.spent - limit) / budget, 0, _MOST_WIDENINGS)
         allowed = tolerance * _WIDENING**widenings
         unsettled = (at_best > known + allowed) & bool((half > _SMALLEST_BOX * blur).any())
-        most = max(most, float(at_best.max(where=~unsettled, initial=0)))
+        most = max(most, float(at_best.max(where=~unsettled, initial=-np.inf)))
         if unsettled.any():
-            stack.append((*_split(middles[:, unsettled], half), sites, offered))
-    return Certificate(most, np.hstack(peaks)[:, smallest(-np.concatenate(heights), _MOST_PEAKS)])
+            stack.append((*_split(middles[:, unsettled], half), gain))
+    highest = smallest(-np.concatenate(heights), _MOST_PEAKS)
+    return Certificate(most, np.hstack(peaks)[:, highest], np.concatenate(heights)[highest])
 
 
 def _split(middles: Floats, half: Floats) -> tuple[Floats, Floats]:
@@ -101,48 +109,28 @@ def _split(middles: Floats, half: Floats) -> tuple[Floats, Floats]:
     return middles, half
 
 
-def _in_reach(
-    sites: WeightedPoints, prices: Floats, points: Floats, corners: Floats, work: Work
-) -> tuple[WeightedPoints, Floats]:
-    """The sites that could gain from somewhere in these boxes. No length is shorter than its chord."""
-    work.count(_THINNING, len(sites))
+def least_chords(others: Floats, points: Floats, corners: Floats) -> Floats:
+    """How near any of the boxes can come to each of the others."""
     middle = points.mean(axis=1, keepdims=True)
     radius = np.sqrt(squared_norm(points - middle).max()) + np.sqrt(squared_norm(corners).max())
-
-    def closest(others: Floats) -> Floats:
-        return np.maximum(np.sqrt(squared_norm(others - middle)) - radius * _RADIUS_ERROR, 0)
-
-    least = closest(sites.points) ** sites.power
-    if isinstance(sites, PricedPoints):
-        surcharge = sites.surcharge
-        least = (
-            np.maximum(sites.floors, sites.rates * least)
-            + surcharge.base
-            + surcharge.pulls @ closest(surcharge.sources)
-        )
-    kept = least < prices
-    return (sites, prices) if kept.all() else (sites.subset(kept), prices[kept])
+    return np.maximum(np.sqrt(squared_norm(others - middle)) - radius * _RADIUS_ERROR, 0)
 
 
-def _gains(sites: WeightedPoints, prices: Floats, points: Floats, corners: Floats, work: Work) -> tuple[Floats, Floats]:
-    """The gain at each box's middle, and an upper limit on the gain anywhere in it."""
-    boxes = points.shape[1]
-    work.count(_BOUNDING, len(points) * boxes * len(sites))
+def tangent_costs(sites: WeightedPoints, points: Floats, corners: Floats) -> Iterator[tuple[slice, Floats]]:
+    """By blocks of sites, a unit's cost from each box's middle and its tangent at the corners: (boxes, 5, sites)."""
     offsets = np.concatenate([np.zeros_like(corners[:, :1]), corners], axis=1).T
-    totals = np.zeros(offsets.shape[:2])
     surcharges = _surcharge_tangents(sites, points, offsets) if isinstance(sites, PricedPoints) else None
-    for part in blocks(len(sites), boxes, BLOCK // 8):
+    for part in blocks(len(sites), points.shape[1], BLOCK // 8):
         cost, gradient = _tangents(sites.geometry, points, sites.points[:, part], sites.power)
         if isinstance(sites, PricedPoints):
             rates, floors = sites.rates[part], sites.floors[part]
             gradient *= (rates * (rates * cost > floors))[:, None]
             cost = np.maximum(floors, rates * cost)
-        left = offsets @ gradient
-        np.subtract((prices[part] - cost)[:, None], left, out=left)
+        costs = offsets @ gradient
+        costs += cost[:, None]
         if surcharges is not None:
-            left -= surcharges[:, :, None]
-        totals += np.maximum(left, 0, out=left) @ sites.weights[part]
-    return totals[:, 0], totals[:, 1:].max(axis=1)
+            costs += surcharges[:, :, None]
+        yield part, costs
 
 
 def _tangents(geometry: Geometry, points: Floats, others: Floats, power: int) -> tuple[Floats, Floats]:
@@ -157,6 +145,6 @@ def _tangents(geometry: Geometry, points: Floats, others: Floats, power: int) ->
 
 
 def _surcharge_tangents(sites: PricedPoints, points: Floats, offsets: Floats) -> Floats:
-    """The surcharge at each box's middle, and its tangent at the corners."""
+    """The least of several tangents is concave, so the cheapest source keeps the gain convex too."""
     length, gradient = _tangents(sites.geometry, points, sites.surcharge.sources, power=1)
-    return sites.surcharge.base + (length[:, None] + offsets @ gradient) @ sites.surcharge.pulls
+    return sites.surcharge.base + sites.surcharge.total((length[:, None] + offsets @ gradient) * sites.surcharge.pulls)

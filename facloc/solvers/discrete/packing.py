@@ -9,8 +9,9 @@ from facloc.solvers.annealing.regions import MOST_PRICED, MOVE, SOFTNESS, Anneal
 from facloc.solvers.assignment.capacitated import are_coarse
 from facloc.solvers.assignment.duals import appraise
 from facloc.solvers.cost_matrix import CostMatrix
-from facloc.solvers.discrete.volume import Volume
 from facloc.solvers.effort import Work
+from facloc.solvers.relaxation.ascent import Dual, Relaxation
+from facloc.solvers.relaxation.rounding import rounded, sampled
 
 _BASE_BUDGET, _BUDGET_PER_FACILITY, _MOST_BUDGET, _MOST_TIMES = 5e8, 4e7, 8e9, 8
 _WHOLE_SHARE = 0.3  # Of the budget, for annealing the whole network from each start.
@@ -20,31 +21,34 @@ _BASE_PATIENCE, _PATIENCE_PER_FACILITY = 30, 6
 _CLOSE_ENOUGH = 1 + 1e-5
 
 
-def pack(matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work) -> tuple[Packing, Volume]:
-    """The best packing found, which may break a limit, and the relaxation that guided the search."""
-    volume = Volume(matrix.without_tiebreak(), k, work)
-    bound = volume.ascend(work.effort.volume_rounds)
+def pack(matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work) -> tuple[Packing, Relaxation, Dual]:
+    """The best packing found, which may break a limit, and the relaxation that guided the search with its root."""
+    relaxation = Relaxation(matrix.without_tiebreak(), k, work)
+    root = relaxation.root()
     annealer = Annealer(matrix, work)
     budget = work.budget(min(_BASE_BUDGET + _BUDGET_PER_FACILITY * k, _MOST_BUDGET), _MOST_TIMES)
     budget *= 1 if are_coarse(len(matrix.demand), k) else _SHARE_FOR_FINE_SITES
     deadline = work.spent + budget
-    networks = _most_promising(matrix, volume, starts, work)
+    networks = _most_promising(matrix, relaxation, root, starts, work)
     moves = min(_WHOLE_SHARE * budget / MOVE.per_item / len(networks), _MOST_SWEEPS * len(matrix.demand))
     best = min((annealer.whole(network, moves) for network in networks), key=lambda packing: packing.cost)
-    if best.cost == np.inf and bound < matrix.ceiling:
+    if best.cost == np.inf and root.bound < matrix.ceiling:
         best = annealer.persist(best, moves * len(networks))
         deadline = work.spent + budget / 2
     if best.cost < np.inf:
         patience = (_BASE_PATIENCE + _PATIENCE_PER_FACILITY * k) * work.effort.shaking_patience
-        annealer.by_regions(best, deadline, patience, bound * _CLOSE_ENOUGH)
-    return best, volume
+        annealer.by_regions(best, deadline, patience, root.bound * _CLOSE_ENOUGH)
+    return best, relaxation, root
 
 
-def _most_promising(matrix: CostMatrix, volume: Volume, starts: Sequence[Ints], work: Work) -> list[Ints]:
+def _most_promising(
+    matrix: CostMatrix, relaxation: Relaxation, root: Dual, starts: Sequence[Ints], work: Work
+) -> list[Ints]:
     """Annealing seldom carries a facility far, so it matters how many each part of the map starts with."""
-    if volume.k > MOST_PRICED:
-        return [*starts, volume.rounded(), volume.sampled()]
-    drawn = [volume.rounded(), *(volume.sampled() for _ in range(work.effort.roundings))]
+    count = 1 if relaxation.k > MOST_PRICED else work.effort.roundings
+    drawn = [rounded(relaxation, root), *(sampled(matrix, relaxation.k, root.usage, work) for _ in range(count))]
+    if relaxation.k > MOST_PRICED:
+        return [*starts, *drawn]
     distinct = {tuple(sorted(network.tolist())): network for network in [*starts, *drawn]}
     appraised = [(appraise(matrix.places(network), work, softness=SOFTNESS), network) for network in distinct.values()]
     appraised.sort(key=lambda pair: (pair[0].breach, pair[0].cost))

@@ -16,14 +16,14 @@ from facloc.solvers.effort import Proofs, Work
 from facloc.solvers.milp import MilpSolution, solve_exactly
 
 if TYPE_CHECKING:
-    from facloc.solvers.discrete.volume import Volume
+    from facloc.solvers.relaxation.ascent import Dual, Relaxation
 
 # The whole integer model is solved up to so many routes; whole sites within capacities make it far harder.
 EXACT_ROUTES, _EXACT_ROUTES_TO_PROVE = 4000, 50_000
 PACKING_ROUTES, _PACKING_ROUTES_TO_PROVE = 800, 12_000
 _NODE_WORK, _PACKING_NODE_WORK, _LEAST_NODES, _MOST_NODES = 2e6, 2e7, 200, 50_000
 _PLAIN_BUDGET, _CONSTRAINED_BUDGET, _MOST_BUDGET = 1.5e8, 7e8, 3e10
-_ROUNDS_TO_PROVE, _BUDGET_TO_PROVE_PACKING = 4, 6e10  # The first is times the usual rounds.
+_BUDGET_TO_PROVE_PACKING = 2e10
 _PASSES_WITHOUT_A_TREE = 15  # Over the matrix. Without a tree to follow, the swaps must do it all.
 _SMALL_MATRIX, _FIRST_TREE_BUDGET, _FIRST_NODES = 2e5, 6e7, 50
 _RELAXED_BUDGET = 1e8
@@ -63,18 +63,27 @@ def choose_and_prove(matrix: CostMatrix, k: int, work: Work, starts: Sequence[In
     return _with_side_constraints(pure, k, work, finalists, proof_budget)
 
 
-def prove_packing(matrix: CostMatrix, chosen: Ints, labels: Ints | None, volume: "Volume", work: Work) -> Choice:
+def prove_packing(relaxation: "Relaxation", root: "Dual", chosen: Ints, labels: Ints | None, cost: float) -> Choice:
     """The bound for a packing that was found elsewhere. The integer model may come upon better places."""
-    pure, bound = matrix.without_tiebreak(), volume.bound
-    if not work.must_prove:
-        return Choice([], _proof(pure, bound))
-    bound = volume.ascend(_ROUNDS_TO_PROVE * work.effort.volume_rounds)
-    if pure.allowed.sum() > _most_exact_routes(pure, work):
-        return Choice([], _proof(pure, bound))
-    shares = None if labels is None else (np.arange(len(matrix))[:, None] == chosen[labels]).astype(float)
-    nodes = _nodes(pure, work.budget(_BUDGET_TO_PROVE_PACKING))
-    exact = solve_exactly(pure, len(chosen), work, nodes, start=MilpSolution(chosen, shares, np.inf, bound))
-    return Choice([] if exact.shares is None else [exact.opened], _proof(pure, max(bound, exact.bound)))
+    matrix, work, bound, finalists = relaxation.matrix, relaxation.work, root.bound, []
+    if work.must_prove and matrix.allowed.sum() <= _most_exact_routes(matrix, work):
+        shares = None if labels is None else (np.arange(len(matrix))[:, None] == chosen[labels]).astype(float)
+        nodes = _nodes(matrix, work.budget(_BUDGET_TO_PROVE_PACKING))
+        exact = solve_exactly(matrix, len(chosen), work, nodes, start=MilpSolution(chosen, shares, np.inf, bound))
+        finalists, bound, cost = (
+            [exact.opened] * (exact.shares is not None),
+            max(bound, exact.bound),
+            min(cost, exact.cost),
+        )
+    return Choice(finalists, _proof(matrix, _tightened(relaxation, root, bound, cost)))
+
+
+def _tightened(relaxation: "Relaxation", root: "Dual", bound: float, cost: float) -> float:
+    from facloc.solvers.relaxation.branching import branch
+
+    cost = min(cost, relaxation.matrix.ceiling)
+    is_wanted = relaxation.work.must_prove and bound < cost * _WORTH_PRICING
+    return max(bound, branch(relaxation, root, cost) if is_wanted else root.bound)
 
 
 def _proven_at_once(search: Interchange, starts: Sequence[Ints]) -> Choice | None:
@@ -130,10 +139,10 @@ def _with_side_constraints(matrix: CostMatrix, k: int, work: Work, finalists: li
     bound = max(bound, _relaxed_bound(matrix, finalists[0], work, min(budget, _RELAXED_BUDGET)))
     found = appraise(matrix.places(finalists[0]), work)
     if work.proofs is not Proofs.UNWANTED and (found.breach or bound < found.cost * _WORTH_PRICING):
-        from facloc.solvers.discrete.volume import Volume
+        from facloc.solvers.relaxation.ascent import Relaxation
 
-        rounds = work.effort.volume_rounds * (_ROUNDS_TO_PROVE if work.must_prove else 1)
-        bound = max(bound, Volume(matrix, k, work).ascend(rounds))
+        relaxation = Relaxation(matrix, k, work)
+        bound = _tightened(relaxation, relaxation.root(), bound, np.inf if found.breach else found.cost)
     return Choice(finalists, _proof(matrix, bound))
 
 

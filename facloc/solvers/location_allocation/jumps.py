@@ -23,14 +23,14 @@ _NO_USE = 1e-100
 _EXACT_BUDGET, _MOST_SHAKEN, _ALTERNATIONS = 1e9, 3, 6
 
 
-def explore(search: PatternSearch, starts: list[Places], work: Work) -> list[Layout]:
+def explore(search: PatternSearch, starts: list[Places], work: Work, jumps: bool = True) -> list[Layout]:
     """The distinct layouts found from the starts and from jumps, the best first."""
     count = len(starts[0].optional)
     deadline = work.deadline(np.clip(_BUDGET_PER_FACILITY * count, _LEAST_BUDGET, _MOST_BUDGET))
     patience = (_BASE_PATIENCE + _PATIENCE_PER_FACILITY * count) * work.effort.jump_patience
     layouts = [search.descend(start, _DESCENT) for start in starts]
     best, stalled = min(layouts, key=lambda layout: layout.rank), 0
-    while work.spent < deadline and stalled < patience:
+    while jumps and work.spent < deadline and stalled < patience:
         layouts.append(search.descend(_after_a_jump(search, best, work.rng), _DESCENT))
         stalled = 0 if layouts[-1].appraisal.beats(best.appraisal, _REAL_GAIN) else stalled + 1
         best = min(best, layouts[-1], key=lambda layout: layout.rank)

@@ -7,7 +7,7 @@ import numpy as np
 from facloc.arrays import Floats, draw
 from facloc.model.places import Places
 from facloc.model.problem import Problem
-from facloc.model.proofs import LowerBound
+from facloc.model.proofs import LowerBound, Proof
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.covering.set_cover import circle_points, crossings_suffice
 from facloc.solvers.discrete.selection import Choice, choose, choose_and_prove
@@ -24,7 +24,7 @@ _PROOF_BUDGET = 1e9
 class Pooled:
     points: Floats
     choices: list[Places]
-    bound: LowerBound | None = None  # Where the pool holds every useful place.
+    bound: Proof | None = None  # Where the pool holds every useful place.
 
 
 def choose_from_pool(problem: Problem, sites: WeightedPoints, known: list[Places], work: Work) -> Pooled:

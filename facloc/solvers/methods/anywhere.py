@@ -9,6 +9,7 @@ from facloc.arrays import Floats
 from facloc.model import cost_model
 from facloc.model.places import Places
 from facloc.model.problem import Problem, Rules
+from facloc.model.proofs import least_value
 from facloc.model.solution import Outcome, Solution
 from facloc.solvers.assignment.capacitated import EXACT_SITES
 from facloc.solvers.bounds.anywhere import Favourites, bound_anywhere, is_wanted
@@ -22,6 +23,7 @@ from facloc.solvers.location_allocation.jumps import explore, shake_exactly
 from facloc.solvers.location_allocation.pattern_search import Layout, PatternSearch
 from facloc.solvers.location_allocation.pool import choose_from_pool
 from facloc.solvers.methods.packing import pack_anywhere, suits_packing
+from facloc.solvers.methods.relaxed_anywhere import relaxed_choices
 
 _POINTS_PER_FACILITY = 32
 _FINISHING_BUDGET = 6e8
@@ -42,10 +44,10 @@ def place_anywhere(problem: Problem, k: int, starts: Sequence[Places], work: Wor
     unconstrained = problem.with_new(centres[:, fixed_count:])
     if solution := _if_nothing_binds(problem, unconstrained, work):
         return Outcome(solution, bound)
-    if suits_packing(problem, k) and (solution := pack_anywhere(problem, unconstrained, starts, work)).feasible:
-        return Outcome(solution, bound)
-    outcome = _under_constraints(problem, unconstrained, starts, work)
-    return Outcome(outcome.solution, bound or outcome.proof)
+    outcome = pack_anywhere(problem, unconstrained, starts, work) if suits_packing(problem, k) else Outcome()
+    if outcome.solution is None or not outcome.solution.feasible:
+        outcome = _under_constraints(problem, unconstrained, starts, work)
+    return Outcome(outcome.solution, max(bound, outcome.proof, key=least_value))
 
 
 def _best_among(problem: Problem, favourites: Favourites, k: int, work: Work) -> Floats:
@@ -70,9 +72,14 @@ def _if_nothing_binds(problem: Problem, facilities: Places, work: Work) -> Solut
 def _under_constraints(problem: Problem, unconstrained: Places, starts: Sequence[Places], work: Work) -> Outcome:
     size = max(work.effort.constrained_coreset, _POINTS_PER_FACILITY * len(unconstrained))
     sites = problem.coresets.stand_in(size, problem.rules.ranged)
-    pooled = choose_from_pool(problem, sites, [unconstrained, *starts], work)
-    layouts = explore(PatternSearch(problem, sites, work), [unconstrained, *starts, *pooled.choices], work)
-    few_sites, deadline = len(problem.sites) <= EXACT_SITES, work.deadline(_FINISHING_BUDGET)
+    few_sites, search = len(problem.sites) <= EXACT_SITES, PatternSearch(problem, sites, work)
+    pooled = relaxed_choices(problem, sites, [unconstrained, *starts], work)
+    if pooled is None:
+        pooled = choose_from_pool(problem, sites, [unconstrained, *starts], work)
+        layouts = explore(search, [unconstrained, *starts, *pooled.choices], work)
+    else:
+        layouts = explore(search, [*pooled.choices, *starts], work, jumps=problem.capacitated)
+    deadline = work.deadline(_FINISHING_BUDGET)
     best = _best_on_rows(problem, layouts, few_sites, deadline, work)
     # Prices can misjudge whole sites, so the starts themselves get a chance.
     for facilities in [*starts, *pooled.choices] if few_sites or not best.feasible else []:

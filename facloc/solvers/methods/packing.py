@@ -21,7 +21,7 @@ from facloc.solvers.bounds.infeasibility import largest_capacities
 from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
 from facloc.solvers.discrete.interchange import Interchange
 from facloc.solvers.discrete.selection import PACKING_ROUTES, choose, prove_packing
-from facloc.solvers.effort import Work
+from facloc.solvers.effort import Proofs, Work
 from facloc.solvers.evaluation import at_cheapest, evaluate, evaluate_flows
 from facloc.solvers.location_allocation.constrained_weber import relocate
 from facloc.solvers.methods import Method
@@ -63,11 +63,12 @@ def pack_candidates(unlimited: Method, problem: Problem, k: int, starts: Sequenc
         proof = relaxed.proof
     matrix = cost_matrix_of(problem, places)
     known = [places.positions_of(start) for start in starts]
-    packing, volume = pack(matrix, k, known + _starts_for_other_limits(matrix, k, known, work), work)
+    packing, relaxation, root = pack(matrix, k, known + _starts_for_other_limits(matrix, k, known, work), work)
     best = _scored(problem, places, packing, work)
     for start in [] if best.feasible else starts:
         best = min(best, evaluate(problem, start, work), key=Solution.rank)
-    choice = prove_packing(matrix, packing.places, packing.labels if packing.cost < np.inf else None, volume, work)
+    cost = cost_model.in_solver_units(problem, best.minimised, k) if best.feasible else np.inf
+    choice = prove_packing(relaxation, root, packing.places, packing.labels if packing.cost < np.inf else None, cost)
     for chosen in choice.finalists:
         best = min(best, evaluate(problem, places[chosen], work), key=Solution.rank)
     return Outcome(best, max(proof, cost_model.as_minimised(problem, choice.proof, k), key=least_value))
@@ -90,9 +91,10 @@ def _starts_for_other_limits(matrix: CostMatrix, k: int, known: list[Ints], work
     return [search.descend(search.greedy(known[0] if known else None))[0]]
 
 
-def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Places], work: Work) -> Solution:
+def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Places], work: Work) -> Outcome:
     """First on the sites and the known points, then on ever closer points around each facility."""
     from facloc.solvers.annealing.regions import MOVE, Annealer
+    from facloc.solvers.bounds.constrained_anywhere import RelaxationAnywhere
     from facloc.solvers.discrete.packing import pack
 
     networks, k, count = [unconstrained, *starts], len(unconstrained), len(unconstrained.optional)
@@ -101,7 +103,8 @@ def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Plac
     places = problem.with_new(np.hstack([*own_points, problem.site_points.points, *sources]))
     forced = np.flatnonzero(places.is_forced)
     known = [np.append(forced, len(forced) + count * at + np.arange(count)) for at in range(len(networks))]
-    best = _scored(problem, places, pack(cost_matrix_of(problem, places), k, known, work)[0], work)
+    packing, _, root = pack(cost_matrix_of(problem, places), k, known, work)
+    best = _scored(problem, places, packing, work)
     for turn in range(_POLISHING_ROUNDS if best.feasible else 0):
         best = _centred(problem, best, work)
         places = best.facilities + problem.new_at(_points_around(problem, best, _FIRST_STRIDE / 2**turn, work))
@@ -116,7 +119,10 @@ def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Plac
             best = min(
                 best, _centred(problem, _scored(problem, places, packing, work, exactly=False), work), key=Solution.rank
             )
-    return best
+    if not best.feasible or work.proofs is not Proofs.IF_CHEAP:
+        return Outcome(best)
+    relaxation = RelaxationAnywhere(problem, problem.site_points, [best.facilities], work)
+    return Outcome(best, relaxation.proof(relaxation.from_prices(root).bound))
 
 
 def _points_around(problem: Problem, solution: Solution, stride: float, work: Work) -> Floats:

@@ -1,0 +1,1 @@
+"""The Lagrangian relaxation that counts every constraint. Importing any module here starts numba."""
