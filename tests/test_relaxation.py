@@ -57,7 +57,7 @@ def test_the_root_reaches_the_linear_relaxation_and_branching_comes_near_the_opt
     root = relaxation.root()
     assert 0.99 * least(case, whole=False) <= root.bound <= optimum
     # A poor incumbent must not let the bound run on.
-    assert 0.98 * optimum <= branch(relaxation, root, 1.2 * optimum) <= optimum
+    assert 0.98 * optimum <= branch(relaxation, root, 1.2 * optimum).bound <= optimum
 
 
 def bound_anywhere(settings, k, value):
@@ -65,9 +65,8 @@ def bound_anywhere(settings, k, value):
     problem = problem_of(settings)
     start = problem.with_new(problem.site_points.points[:, [0] * (k - len(problem.places.forced))])
     relaxation = RelaxationAnywhere(problem, problem.site_points, [start], brief_work())
-    return relaxation.proof(
-        branch(relaxation, relaxation.root(), 1.2 * cost_model.in_solver_units(problem, value, k))
-    ).value
+    weakest = branch(relaxation, relaxation.root(), 1.2 * cost_model.in_solver_units(problem, value, k))
+    return relaxation.proof(weakest.bound).value
 
 
 @pytest.mark.parametrize("globe", [False, True])
@@ -90,7 +89,7 @@ def test_anywhere_the_bound_counts_the_constraints(objective, rules, globe):
 
 @pytest.mark.parametrize("ground", ["plane", "globe"])
 @pytest.mark.parametrize(
-    "features", ["cheapest minimum closing forced", "mix handling rates closing capacity", "mix loan"]
+    "features", ["cheapest minimum closing forced", "mix handling rates closing capacity", "mix inventory split"]
 )
 def test_anywhere_the_bound_on_the_whole_cost_stays_below_the_enumerated_optimum(features, ground):
     study = random_study([1, len(features)], ground, features.split(), sites=5)

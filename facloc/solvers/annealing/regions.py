@@ -29,6 +29,7 @@ _JUMP_RATE, _FAR_DONOR_RATE = 0.5, 0.7
 _BASE_ROOM = 0.05  # Facilities with room to spare jump most often; this share of a load gives the others a chance.
 _GAIN = 1e-7
 _REASSIGNING_BUDGET, _MOST_TIMES, _REASSIGNING_PATIENCE = 4e8, 8, 3
+_REPACKING, _REPACKING_BUDGET, _TURNS_PER_PAIR = Step(3000, 2), 1e9, 300
 _SCALE_SAMPLE, _CELLS_AT_ONCE = 100, 1 << 19
 _PERSISTING_FACTOR = 3
 _COVERAGE_TIEBREAK = 1e-3  # Annealing cannot tell routes apart by much less.
@@ -102,7 +103,21 @@ class Annealer:
             sweeps = max(int(moves / len(packing.labels)), _LEAST_SWEEPS)
             is_kept = self._anneal(region, sweeps, _WHOLE_TEMPERATURE, _WHOLE_PENALTY, options, boldness)
             packing = Packing(region.places, region.labels, region.prices, self._cost(region) if is_kept else np.inf)
-        return packing
+        return packing if packing.cost < np.inf else self._repacked(packing)
+
+    def _repacked(self, packing: Packing) -> Packing:
+        region = self._region(packing, np.arange(len(packing.places)))
+        if self.instance.capacity[packing.places].sum() < self.total:
+            return packing
+        from facloc.solvers.annealing.repacking import repack
+
+        turn_work = _REPACKING.fixed + _REPACKING.per_item * len(region.sites)
+        turns = int(
+            min(self.work.budget(_REPACKING_BUDGET, _MOST_TIMES) / turn_work, _TURNS_PER_PAIR * len(region.places) ** 2)
+        )
+        self.work.count(Step(0, turn_work), turns)
+        is_kept = repack(self.instance, region, turns, self._typical_cost(region), int(self.work.rng.integers(1 << 62)))
+        return replace(packing, labels=region.labels, cost=self._cost(region)) if is_kept else packing
 
     def by_regions(self, packing: Packing, deadline: float, patience: int, target: float = -np.inf) -> None:
         """Improve a packing that keeps the limits, until the deadline or so many regions in a row bring nothing."""

@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from facloc.solvers.relaxation.ascent import Dual, Relaxation
 
 # The whole integer model is solved up to so many routes; whole sites within capacities make it far harder.
-EXACT_ROUTES, _EXACT_ROUTES_TO_PROVE = 4000, 50_000
-PACKING_ROUTES, _PACKING_ROUTES_TO_PROVE = 800, 12_000
+EXACT_ROUTES, PACKING_ROUTES, _ROUTES_TO_PROVE = 4000, 800, 12_000
 _NODE_WORK, _PACKING_NODE_WORK, _LEAST_NODES, _MOST_NODES = 2e6, 2e7, 200, 50_000
 _PLAIN_BUDGET, _CONSTRAINED_BUDGET, _MOST_BUDGET = 1.5e8, 7e8, 3e10
 _BUDGET_TO_PROVE_PACKING = 2e10
@@ -75,15 +74,19 @@ def prove_packing(relaxation: "Relaxation", root: "Dual", chosen: Ints, labels: 
             max(bound, exact.bound),
             min(cost, exact.cost),
         )
-    return Choice(finalists, _proof(matrix, _tightened(relaxation, root, bound, cost)))
+    return _tightened(relaxation, root, finalists, bound, cost)
 
 
-def _tightened(relaxation: "Relaxation", root: "Dual", bound: float, cost: float) -> float:
+def _tightened(relaxation: "Relaxation", root: "Dual", finalists: list[Ints], bound: float, cost: float) -> Choice:
+    """If a proof is asked for, by branching. The weakest branch may also show better places."""
     from facloc.solvers.relaxation.branching import branch
+    from facloc.solvers.relaxation.rounding import sampled
 
-    cost = min(cost, relaxation.matrix.ceiling)
-    is_wanted = relaxation.work.must_prove and bound < cost * _WORTH_PRICING
-    return max(bound, branch(relaxation, root, cost) if is_wanted else root.bound)
+    matrix, work, cost = relaxation.matrix, relaxation.work, min(cost, relaxation.matrix.ceiling)
+    if work.must_prove and max(bound, root.bound) < cost * _WORTH_PRICING:
+        root = branch(relaxation, root, cost)
+        finalists = [*finalists, sampled(matrix, relaxation.k, root.usage, work)]
+    return Choice(finalists, _proof(matrix, max(bound, root.bound)))
 
 
 def _proven_at_once(search: Interchange, starts: Sequence[Ints]) -> Choice | None:
@@ -142,18 +145,19 @@ def _with_side_constraints(matrix: CostMatrix, k: int, work: Work, finalists: li
         from facloc.solvers.relaxation.ascent import Relaxation
 
         relaxation = Relaxation(matrix, k, work)
-        bound = _tightened(relaxation, relaxation.root(), bound, np.inf if found.breach else found.cost)
+        return _tightened(relaxation, relaxation.root(), finalists, bound, np.inf if found.breach else found.cost)
     return Choice(finalists, _proof(matrix, bound))
 
 
 def _nodes(matrix: CostMatrix, budget: float) -> int:
-    return int(np.clip(budget / (_PACKING_NODE_WORK if _is_packing(matrix) else _NODE_WORK), _LEAST_NODES, _MOST_NODES))
+    node_work = (_PACKING_NODE_WORK if _is_packing(matrix) else _NODE_WORK) * max(
+        matrix.allowed.sum() / EXACT_ROUTES, 1
+    ) ** 2
+    return int(np.clip(budget / node_work, _LEAST_NODES, _MOST_NODES))
 
 
 def _most_exact_routes(matrix: CostMatrix, work: Work) -> int:
-    if _is_packing(matrix):
-        return _PACKING_ROUTES_TO_PROVE if work.must_prove else PACKING_ROUTES
-    return _EXACT_ROUTES_TO_PROVE if work.must_prove else EXACT_ROUTES
+    return _ROUTES_TO_PROVE if work.must_prove else PACKING_ROUTES if _is_packing(matrix) else EXACT_ROUTES
 
 
 def _relaxed_bound(matrix: CostMatrix, chosen: Ints, work: Work, budget: float) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from facloc.model.objectives import COVERAGE
 from facloc.model.places import Places
 from facloc.model.problem import Problem
-from facloc.model.solution import Outcome
+from facloc.model.solution import Outcome, Status
 from facloc.solvers.bounds.infeasibility import share_obstacle
 from facloc.solvers.covering.p_centre import Reach, reach_within_range
 from facloc.solvers.effort import Work
@@ -37,13 +37,18 @@ def least_sum(search: Method, problem: Problem, k: int, starts: Sequence[Places]
     assert outcome.solution is not None
     if outcome.solution.feasible or not problem.rules.service_share:
         return outcome
-    widest = search_from(_coverage_alone(problem), starts).checked()
-    assert widest.solution is not None
-    if obstacle := share_obstacle(problem, widest.proof):
-        return Outcome(outcome.solution, obstacle)
-    if problem.rules.share_is_met(widest.solution.covered_demand / problem.sites.total_demand):
-        return search_from(problem, [*starts, widest.solution.facilities])
-    return outcome.checked([evaluate(problem, problem.restated(widest.solution.facilities), work)])
+    # Capacities can keep sites from the facilities that cover them, so the second try counts those too.
+    for stated in [problem.uncapacitated(), problem][: 1 + problem.capacitated]:
+        widest = search_from(_coverage_alone(stated), starts).checked()
+        assert widest.solution is not None
+        if obstacle := share_obstacle(problem, widest.proof):
+            return Outcome(outcome.solution, obstacle)
+        starts = [*starts, widest.solution.facilities]
+        if not problem.rules.share_is_met(widest.solution.covered_demand / problem.sites.total_demand):
+            return outcome.checked([evaluate(problem, problem.restated(starts[-1]), work)])
+        if (outcome := search_from(problem, starts)).status is Status.FEASIBLE:
+            break
+    return outcome
 
 
 def beyond_range(problem: Problem, reach: Reach, work: Work) -> Outcome | None:
@@ -57,5 +62,5 @@ def _is_in_range(problem: Problem, facilities: Places) -> bool:
 
 
 def _coverage_alone(problem: Problem) -> Problem:
-    free = problem.uncapacitated().without_budget()
+    free = problem.without_budget()
     return replace(free, objective=COVERAGE, rules=replace(free.rules, service_share=0.0))

@@ -65,7 +65,7 @@ def proven_anywhere(problem: Problem, outcome: Outcome, work: Work) -> Outcome:
             best = min(
                 best, alternate(problem, evaluate(problem, facilities, work), work, _ALTERNATIONS), key=Solution.rank
             )
-    bound = branch(relaxation, root, cost_model.in_solver_units(problem, best.minimised, len(best.facilities)))
+    bound = branch(relaxation, root, cost_model.in_solver_units(problem, best.minimised, len(best.facilities))).bound
     return Outcome(best, max(outcome.proof, relaxation.proof(bound), key=least_value))
 
 

@@ -22,8 +22,8 @@ _REGIONS_TRIED, _GOOD_RISE, _LEAST_RISE = 4, 0.1, 0.01  # Rises are shares of th
 _IN_USE, _MOST_ANCHORS, _LEAST_FRACTION = 0.01, 1000, 0.02
 
 
-def branch(relaxation: Relaxation, root: Dual, cost: float) -> float:
-    """A bound on every network. The weakest branch is split until it comes close to `cost`, or the work is spent."""
+def branch(relaxation: Relaxation, root: Dual, cost: float) -> Dual:
+    """The weakest branch, whose bound holds for all. Splitting ends close to `cost`, or when the work is spent."""
     target, deadline = cost * _CLOSE_ENOUGH, relaxation.work.deadline(_BUDGET, _MOST_TIMES)
     keeps_whole, order = False, itertools.count()
     if root.bound < target and relaxation.matrix.capacitated and relaxation.matrix.packs_whole_sites:
@@ -35,7 +35,7 @@ def branch(relaxation: Relaxation, root: Dual, cost: float) -> float:
         heapq.heappop(leaves)
         for child in children:
             heapq.heappush(leaves, (child.bound, next(order), child))
-    return leaves[0][0]
+    return leaves[0][2]
 
 
 def _children(relaxation: Relaxation, parent: Dual, target: float, whole: bool, deadline: float) -> list[Dual]:
