@@ -15,7 +15,7 @@ from facloc.solvers.bounds.constrained_anywhere import RelaxationAnywhere
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.effort import EFFORTS, Work
 from facloc.solvers.relaxation.ascent import Relaxation
-from facloc.solvers.relaxation.branching import branch
+from facloc.solvers.relaxation.branching import Tree
 from facloc.solvers.relaxation.gains import NONE_FAR, SPLIT, filled
 from facloc.solvers.relaxation.knapsacks import Market, Search
 
@@ -57,7 +57,7 @@ def test_the_root_reaches_the_linear_relaxation_and_branching_comes_near_the_opt
     root = relaxation.root()
     assert 0.99 * least(case, whole=False) <= root.bound <= optimum
     # A poor incumbent must not let the bound run on.
-    assert 0.98 * optimum <= branch(relaxation, root, 1.2 * optimum).bound <= optimum
+    assert 0.98 * optimum <= Tree(relaxation, 1.2 * optimum).explore(root) <= optimum
 
 
 def bound_anywhere(settings, k, value):
@@ -65,8 +65,8 @@ def bound_anywhere(settings, k, value):
     problem = problem_of(settings)
     start = problem.with_new(problem.site_points.points[:, [0] * (k - len(problem.places.forced))])
     relaxation = RelaxationAnywhere(problem, problem.site_points, [start], brief_work())
-    weakest = branch(relaxation, relaxation.root(), 1.2 * cost_model.in_solver_units(problem, value, k))
-    return relaxation.proof(weakest.bound).value
+    tree = Tree(relaxation, 1.2 * cost_model.in_solver_units(problem, value, k))
+    return relaxation.proof(tree.explore(relaxation.root())).value
 
 
 @pytest.mark.parametrize("globe", [False, True])

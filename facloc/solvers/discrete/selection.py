@@ -27,6 +27,8 @@ _PASSES_WITHOUT_A_TREE = 15  # Over the matrix. Without a tree to follow, the sw
 _SMALL_MATRIX, _FIRST_TREE_BUDGET, _FIRST_NODES = 2e5, 6e7, 50
 _RELAXED_BUDGET = 1e8
 _PROVEN, _WORTH_PRICING = 1 - 1e-6, 1 - 2e-3  # Times the cost. Pricing the side constraints starts a compiler.
+_DOUBTFUL = 0.97
+_NEARLY_KEPT = 0.005  # Prices may not clear for a network that only just keeps the rules.
 _NEARLY_THE_CEILING = 0.99  # Only a forbidden route can cost as much.
 
 
@@ -78,14 +80,15 @@ def prove_packing(relaxation: "Relaxation", root: "Dual", chosen: Ints, labels: 
 
 
 def _tightened(relaxation: "Relaxation", root: "Dual", finalists: list[Ints], bound: float, cost: float) -> Choice:
-    """If a proof is asked for, by branching. The weakest branch may also show better places."""
-    from facloc.solvers.relaxation.branching import branch
-    from facloc.solvers.relaxation.rounding import sampled
+    """By branching, which may also show better places: a wide gap hints that swaps have missed some."""
+    from facloc.solvers.relaxation.branching import Tree
 
-    matrix, work, cost = relaxation.matrix, relaxation.work, min(cost, relaxation.matrix.ceiling)
-    if work.must_prove and max(bound, root.bound) < cost * _WORTH_PRICING:
-        root = branch(relaxation, root, cost)
-        finalists = [*finalists, sampled(matrix, relaxation.k, root.usage, work)]
+    matrix, work = relaxation.matrix, relaxation.work
+    enough = _WORTH_PRICING if work.must_prove else 0 if _is_packing(matrix) else _DOUBTFUL
+    if cost < np.inf and max(bound, root.bound, 0) < cost * enough:
+        tree = Tree(relaxation, cost)
+        bound = max(bound, tree.explore(root))
+        finalists = finalists if tree.best is None else [tree.best, *finalists]
     return Choice(finalists, _proof(matrix, max(bound, root.bound)))
 
 
@@ -145,7 +148,7 @@ def _with_side_constraints(matrix: CostMatrix, k: int, work: Work, finalists: li
         from facloc.solvers.relaxation.ascent import Relaxation
 
         relaxation = Relaxation(matrix, k, work)
-        return _tightened(relaxation, relaxation.root(), finalists, bound, np.inf if found.breach else found.cost)
+        return _tightened(relaxation, relaxation.root(), finalists, bound, np.inf if found.breach > _NEARLY_KEPT else found.cost)
     return Choice(finalists, _proof(matrix, bound))
 
 

@@ -98,7 +98,7 @@ def _best_of(problem: Problem, finalists: list[Places], spares: Sequence[Places]
     deadline = work.deadline(_EVALUATING_BUDGET)
     best = evaluate(problem, finalists[0], work)
     for position, facilities in enumerate([*finalists[1:], *spares], 1):
-        if best.feasible and ((work.spent > deadline and not work.must_prove) or position >= len(finalists)):
+        if best.feasible and ((work.spent > deadline and position > 1) or position >= len(finalists)):
             break
         best = min(best, evaluate(problem, facilities, work), key=Solution.rank)
     return best

@@ -9,7 +9,7 @@ from facloc.model.problem import Problem
 from facloc.model.solution import Outcome, Status
 from facloc.solvers.bounds.infeasibility import share_obstacle
 from facloc.solvers.covering.p_centre import Reach, reach_within_range
-from facloc.solvers.effort import Work
+from facloc.solvers.effort import Proofs, Work
 from facloc.solvers.evaluation import evaluate
 from facloc.solvers.methods import Method
 from facloc.solvers.methods.coverage import covering_start
@@ -25,7 +25,7 @@ def least_sum(search: Method, problem: Problem, k: int, starts: Sequence[Places]
             return refusal
         starts = [*starts, reach.facilities]
 
-    def search_from(stated: Problem, networks: Sequence[Places]) -> Outcome:
+    def search_from(stated: Problem, networks: Sequence[Places], work: Work = work) -> Outcome:
         covering = covering_start(stated, k, work)
         # After that, the search has only ties to break.
         is_settled = covering and not (stated.constrained or stated.budget_limits_choice or work.must_prove)
@@ -39,12 +39,15 @@ def least_sum(search: Method, problem: Problem, k: int, starts: Sequence[Places]
         return outcome
     # Capacities can keep sites from the facilities that cover them, so the second try counts those too.
     for stated in [problem.uncapacitated(), problem][: 1 + problem.capacitated]:
-        widest = search_from(_coverage_alone(stated), starts).checked()
-        assert widest.solution is not None
-        if obstacle := share_obstacle(problem, widest.proof):
-            return Outcome(outcome.solution, obstacle)
-        starts = [*starts, widest.solution.facilities]
-        if not problem.rules.share_is_met(widest.solution.covered_demand / problem.sites.total_demand):
+        for proofs in dict.fromkeys([Proofs.UNWANTED, work.proofs]):
+            widest = search_from(_coverage_alone(stated), starts, replace(work, proofs=proofs)).checked()
+            assert widest.solution is not None
+            if obstacle := share_obstacle(problem, widest.proof):
+                return Outcome(outcome.solution, obstacle)
+            starts = [*starts, widest.solution.facilities]
+            if problem.rules.share_is_met(widest.solution.covered_demand / problem.sites.total_demand):
+                break
+        else:
             return outcome.checked([evaluate(problem, problem.restated(starts[-1]), work)])
         if (outcome := search_from(problem, starts)).status is Status.FEASIBLE:
             break

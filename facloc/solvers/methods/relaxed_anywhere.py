@@ -56,7 +56,7 @@ def proven_anywhere(problem: Problem, outcome: Outcome, work: Work) -> Outcome:
     if best.minimised - least_value(outcome.proof) <= _SMALL_GAP * abs(best.minimised):
         return outcome
     from facloc.solvers.bounds.constrained_anywhere import RelaxationAnywhere
-    from facloc.solvers.relaxation.branching import branch
+    from facloc.solvers.relaxation.branching import Tree
 
     relaxation = RelaxationAnywhere(problem, sites, [best.facilities], work)
     root = relaxation.root()
@@ -65,7 +65,7 @@ def proven_anywhere(problem: Problem, outcome: Outcome, work: Work) -> Outcome:
             best = min(
                 best, alternate(problem, evaluate(problem, facilities, work), work, _ALTERNATIONS), key=Solution.rank
             )
-    bound = branch(relaxation, root, cost_model.in_solver_units(problem, best.minimised, len(best.facilities))).bound
+    bound = Tree(relaxation, cost_model.in_solver_units(problem, best.minimised, len(best.facilities))).explore(root)
     return Outcome(best, max(outcome.proof, relaxation.proof(bound), key=least_value))
 
 

@@ -18,12 +18,14 @@ from facloc.solvers.relaxation import knapsacks
 from facloc.solvers.relaxation.gains import FILLING, SCANNING, SPLIT, far_routes, filled
 from facloc.solvers.relaxation.knapsacks import Market, Routes, Search
 
-_ROUNDING = 1e-11  # The share of the summed prices given up to floating-point error, for each facility.
+ROUNDING = 1e-11  # The share of the summed prices given up to floating-point error, for each facility.
 _FIRST_PRICE = 0.9  # Of the cost of a site's route to its share of the places.
 _FIRST_SOFTNESS, _LAST_SOFTNESS = 0.3, 0.001
 _STEP_FLOOR = 0.1  # Steps go by each price plus this share of the mean.
 _STEPS_PER_ROUND, _RATE, _MOMENTUM, _BRAKE = 15, 0.3, 0.95, 0.7
 _TRUST, _TRUST_PER_SOFTNESS = 0.05, 4  # How far a price may rise in one round.
+# A share that is missed by a hair has a faint slope, so its price gathers pace while it keeps its direction.
+_FASTER, _SLOWER, _FASTEST = 1.15, 0.5, 300
 _USAGE_MEMORY, _IN_USE = 0.97, 0.03
 _LEAST_SIZE = 0.1  # Of the sum of the prices, where the bound itself is still near zero.
 _CONTENDING, _FILLED_WITHIN = 12, 2  # In temperatures below the last place chosen.
@@ -70,6 +72,7 @@ class Relaxation:
         self.demand, self.total = np.array(matrix.demand), float(matrix.demand.sum())
         self.money = float(matrix.building.max()) * k or 1.0
         self._rents: Floats = np.zeros(0)
+        self._service_pace = 1.0
         self.use(matrix)
         self._districts = self.owners(work.rng.permutation(self.zones)[: _DISTRICTS_PER_FACILITY * k])
 
@@ -169,7 +172,7 @@ class Relaxation:
 
     def bound(self, dual: Dual, worth: Floats) -> float:
         paid = self.market(dual.prices).prices.sum() - dual.prices[len(self.demand) :] @ self._limits(dual)
-        return float(paid - worth[self._chosen(worth)].sum() - _ROUNDING * (self.k + 1) * dual.prices.sum())
+        return float(paid - worth[self._chosen(worth)].sum() - ROUNDING * (self.k + 1) * dual.prices.sum())
 
     def _limits(self, dual: Dual) -> Floats:
         matrix = self.matrix
@@ -217,7 +220,9 @@ class Relaxation:
             opened = knapsacks.soft_choice(edges, is_repeatable, self.k, edges[smallest(-edges, self.k)[-1]])
             taken, far = knapsacks.served(routes, shares, opened, count)
             excess = np.append(far / self.total, uses @ opened) - limits
-            slopes = np.append(1 - taken, excess)
+            pace = self._service_pace * (_FASTER if excess[0] * velocity[count] > 0 else _SLOWER)
+            self._service_pace = min(max(pace, 1), _FASTEST)
+            slopes = np.concatenate([1 - taken, excess[:1] * self._service_pace, excess[1:]])
             velocity[slopes * velocity < 0] *= _BRAKE
             moved = np.clip(prices + _MOMENTUM * velocity + rates * slopes, 0, caps)
             prices, velocity[:], usage = moved, moved - prices, _USAGE_MEMORY * usage + (1 - _USAGE_MEMORY) * opened
