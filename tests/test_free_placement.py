@@ -153,3 +153,12 @@ def test_a_large_input_on_the_globe_across_the_date_line_and_a_pole(objective):
     found = [[facility.lat, facility.lon] for facility in option.facilities]
     assert reference.distances(towns, found, True).min(axis=1).max() < 2
     assert option.avg_distance == pytest.approx(reference.distances(points, found, True).min(axis=1).mean())
+
+
+def test_a_long_sweep_grows_each_count_from_the_last_and_stays_close_to_solving_it_alone():
+    points = np.random.default_rng(0).uniform(0, 1000, (300, 2))
+    sweep = facloc.solve(points, k=range(15, 60), effort="quick")
+    values = [option.objective_value for option in sweep.options]
+    assert [len(option.facilities) for option in sweep.options] == list(range(15, 60))
+    assert values == sorted(values, reverse=True)
+    assert sweep.option(40).objective_value <= 1.01 * facloc.solve(points, k=40).option(40).objective_value

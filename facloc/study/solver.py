@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from itertools import chain
 
 from facloc.model.places import Places
 from facloc.model.problem import Problem
@@ -12,8 +13,8 @@ from facloc.read.study import Study
 from facloc.solvers.bounds.any_count import AnyCount, bound_any_count
 from facloc.solvers.effort import Proofs
 from facloc.solvers.evaluation import evaluate_flows
-from facloc.solvers.extension import solve_from_smaller
-from facloc.solvers.solve import judge, solve_count
+from facloc.solvers.extension import runs_of, solve_from_smaller, solve_run
+from facloc.solvers.solve import judge
 
 _MOST_COPIED_ROWS = 3_000_000  # Beyond this, passes over the rows take most of the time, and copies most of the memory.
 
@@ -40,9 +41,10 @@ class Solver:
     ) -> list[Outcome]:
         """A `hasty` solve has good starts, so it takes the next level of effort down and seeks no bound."""
         proofs = Proofs.UNWANTED if hasty else Proofs.ASKED if self.settings.prove else Proofs.IF_CHEAP
-        return self.runner.map(
-            {k: partial(solve_count, problem, k, (starts or {}).get(k, ())) for k in counts}, proofs, hasty
-        )
+        runs = [[k] for k in counts] if self.settings.prove or starts else runs_of(problem, counts)
+        jobs = {run[0]: partial(solve_run, problem, run, (starts or {}).get(run[0], ())) for run in runs}
+        found = dict(zip(chain(*runs), chain(*self.runner.map(jobs, proofs, hasty)), strict=True))
+        return [found[k] for k in counts]
 
     def from_smaller(self, k: int, smaller: Solution, earlier: Outcome) -> Outcome:
         job = partial(solve_from_smaller, self.problem, k, smaller, earlier)

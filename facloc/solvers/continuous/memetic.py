@@ -92,6 +92,19 @@ def memetic_search(sites: WeightedPoints, fixed: Floats, k: int, work: Work, bud
     return elite
 
 
+def search_from(
+    sites: WeightedPoints, start: Floats, fixed_count: int, k: int, work: Work, budget: float
+) -> Population:
+    """One line of descent from a good placement of fewer centres."""
+    deadline = work.spent + budget
+    starts = kmeans_plus_plus(sites, start[:, None], k - start.shape[1], work, _SEEDING_TRIALS)
+    sites = sites.quickest(float(sites.total(sites.assign(starts)[1])[0]))
+    if k - fixed_count <= _MOST_AT_ONCE:
+        return _breed(sites, starts, fixed_count, _population_size(sites, k, budget), work, deadline)
+    elite = _breed(sites, starts, fixed_count, 1, work, deadline - budget / 2)
+    return _by_regions(sites, elite, fixed_count, work, deadline)
+
+
 def _population_size(sites: WeightedPoints, k: int, budget: float) -> int:
     """Few centres mature sooner, and have fewer placements to offer."""
     rounds_to_mature, worth_keeping = np.interp(k, *_ROUNDS_TO_MATURE), np.interp(k, *_LARGEST_POPULATION)

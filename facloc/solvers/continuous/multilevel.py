@@ -6,7 +6,7 @@ import numpy as np
 
 from facloc.arrays import Floats
 from facloc.solvers.continuous.lloyd import lloyd, polish, polish_on_kinks
-from facloc.solvers.continuous.memetic import Population, memetic_search
+from facloc.solvers.continuous.memetic import Population, memetic_search, search_from
 from facloc.solvers.effort import Work, round_work
 from facloc.spatial.coreset import Cells, Coresets
 from facloc.spatial.points import WeightedPoints, cost_of, farthest_first
@@ -36,11 +36,20 @@ class _Stage(NamedTuple):
 
 def place_centres(coresets: Coresets, fixed: Floats, k: int, work: Work) -> Floats:
     """The best k centres found, (dimensions, k), starting with the `fixed` ones."""
+    population = memetic_search(_coarse(coresets, k, work), fixed, k, work, _budget(coresets, k - fixed.shape[1], work))
+    return _refine(coresets, population, fixed.shape[1], work)
+
+
+def grow_centres(coresets: Coresets, smaller: Floats, fixed_count: int, k: int, work: Work, budget: float) -> Floats:
+    """The same from a good placement of fewer centres, which needs far less work."""
+    population = search_from(_coarse(coresets, k, work), smaller, fixed_count, k, work, budget)
+    return _refine(coresets, population, fixed_count, work)
+
+
+def _coarse(coresets: Coresets, k: int, work: Work) -> WeightedPoints:
     effort = work.effort
     per_centre = effort.points_per_centre if k <= _MANY_CENTRES else effort.points_per_centre_of_many
-    coarse = coresets.about(max(per_centre * k, effort.least_coreset))
-    population = memetic_search(coarse, fixed, k, work, _budget(coresets, k - fixed.shape[1], work))
-    return _refine(coresets, population, fixed.shape[1], work)
+    return coresets.about(max(per_centre * k, effort.least_coreset))
 
 
 def best_centres(coresets: Coresets, fixed: Floats, k: int, work: Work) -> Floats:

@@ -148,7 +148,9 @@ def _with_side_constraints(matrix: CostMatrix, k: int, work: Work, finalists: li
         from facloc.solvers.relaxation.ascent import Relaxation
 
         relaxation = Relaxation(matrix, k, work)
-        return _tightened(relaxation, relaxation.root(), finalists, bound, np.inf if found.breach > _NEARLY_KEPT else found.cost)
+        return _tightened(
+            relaxation, relaxation.root(), finalists, bound, np.inf if found.breach > _NEARLY_KEPT else found.cost
+        )
     return Choice(finalists, _proof(matrix, bound))
 
 
