@@ -96,3 +96,35 @@ def test_a_count_that_did_worse_than_a_smaller_one_starts_again_from_it(settings
     three, five = facloc.solve(np.c_[points, demand], k=[3, 5], effort="quick", **settings).options
     assert (len(five.facilities), five.feasible) == (5, True)
     assert five.objective_value < three.objective_value
+
+
+def test_the_longest_trip_under_a_capacity_reaches_a_planted_network():
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 0], [0.5, 0], [0, 0.5], [6, 0], [0, 6]])
+    angles = rng.uniform(0, 2 * np.pi, (5, 12))
+    points = (centres[:, None] + np.stack([np.cos(angles), np.sin(angles)], axis=2)).reshape(-1, 2) * 1000
+    points[36:] = points[36:] / 6
+    case = Case(points, np.ones(60), 5, "worst", rules={"capacity": 12})
+    result = facloc.solve(**case.settings())
+    reference.audit(case, result, result.option(5))
+    assert result.option(5).max_distance <= 1000.001
+
+
+def test_capacities_are_filled_almost_to_the_last_unit():
+    rng = np.random.default_rng(0)
+    cuts = np.sort(rng.integers(1, 10_000, (35, 3)), axis=1)
+    demand = rng.permutation(np.diff(cuts, prepend=0, append=10_000).ravel()).astype(float)
+    case = Case(
+        rng.uniform(0, 1000, (140, 2)), demand, 35, existing=rng.uniform(0, 1000, (35, 2)), rules={"capacity": 10_020}
+    )
+    result = facloc.solve(**case.settings())
+    assert result.option(35).feasible
+    reference.audit(case, result, result.option(35))
+
+
+def test_a_scouted_count_is_the_cheapest_of_a_whole_sweep():
+    points, demand = lumpy(130, 0)
+    study = {"capacity": "22%", "split": True, "transport_rate": 1, "plant_cost": 15_000, "candidates": "sites"}
+    found, swept = (facloc.solve(np.c_[points, demand], k=k, **study) for k in ("auto", range(5, 13)))
+    least = min(option.total_cost for option in swept.options)
+    assert found.option(found.recommended_k).total_cost <= least * 1.001

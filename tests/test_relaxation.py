@@ -13,7 +13,7 @@ from facloc.model import cost_model
 from facloc.read.study import gather_settings, read_study
 from facloc.solvers.bounds.constrained_anywhere import RelaxationAnywhere
 from facloc.solvers.cost_matrix import cost_matrix_of
-from facloc.solvers.effort import EFFORTS, Work
+from facloc.solvers.effort import EFFORTS, Proofs, Work
 from facloc.solvers.relaxation.ascent import Relaxation
 from facloc.solvers.relaxation.branching import Tree
 from facloc.solvers.relaxation.gains import NONE_FAR, SPLIT, filled
@@ -25,7 +25,7 @@ def problem_of(settings):
 
 
 def brief_work():
-    return Work(np.random.default_rng(0), EFFORTS["thorough"].hasty(0.001))
+    return Work(np.random.default_rng(0), EFFORTS["thorough"].hasty(0.001), Proofs.ASKED)
 
 
 def test_a_knapsack_is_never_underrated_and_is_exact_given_time():

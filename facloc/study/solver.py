@@ -26,10 +26,16 @@ class Solver:
         self.problem, self.settings = problem, settings = study.problem, study.settings
         sites, self._flows_today = problem.sites, study.flows_today
         # Solvers know the sites by their demand and distances alone, and a worker starts sooner without polars.
-        shared = Shared(
-            [item for item in (sites.demand, sites.tariff, problem.distances, problem.places) if item is not None],
-            [sites.ids, sites.coordinates],
+        # What the places hold is sent even if it is the sites' too, as it is under `candidates: sites`.
+        sent = (
+            sites.demand,
+            sites.tariff,
+            problem.distances,
+            problem.places,
+            problem.places.ids,
+            problem.places.coordinates,
         )
+        shared = Shared([item for item in sent if item is not None], [sites.ids, sites.coordinates])
         self.runner = Runner(settings.seed, settings.effort, progress, shared, len(problem.sites) > _MOST_COPIED_ROWS)
 
     def outcomes(

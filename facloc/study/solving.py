@@ -18,6 +18,7 @@ from facloc.results.today import Baseline
 from facloc.settings import Settings
 from facloc.study.counts.auto import CountSearch
 from facloc.study.counts.probes import Prober
+from facloc.study.counts.scouting import cheapest_after_scouting, is_worth_scouting
 from facloc.study.counts.sensitivity import MOST_SITES_SOLVED_AGAIN, sensitivity
 from facloc.study.counts.sweep import Sweep
 from facloc.study.limits import check_counts, largest_count
@@ -61,7 +62,10 @@ def solve_settings(settings: Settings, progress: Progress | None = None) -> Resu
     _check_automatic(study, priced)
     largest = max(largest_count(problem, LARGEST_K)[0], len(problem.places.forced))
     search = CountSearch(sweep, largest)
-    k = search.cheapest(solver.any_count(problem)) if priced else search.fewest()
+    if priced and is_worth_scouting(solver):
+        k = cheapest_after_scouting(solver, search)
+    else:
+        k = search.cheapest(solver.any_count(problem)) if priced else search.fewest()
     if k is None:
         return _result(study, solver, sweep, [max(sweep.outcomes)])[0]
     result, baseline = _result(study, solver, sweep, search.around(k - 1, k, k + priced))

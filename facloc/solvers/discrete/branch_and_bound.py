@@ -35,9 +35,9 @@ class BranchAndBound:
         is_whole = not (matrix.opening % 1).any() and not (matrix.cost[matrix.allowed] % 1).any()
         self.is_whole = is_whole and matrix.ceiling < _LARGEST_WHOLE_COST
         self._least_pruned = np.inf
-        self._offer(chosen)
+        self.offer(chosen)
 
-    def _offer(self, chosen: Ints) -> None:
+    def offer(self, chosen: Ints) -> None:
         cost = float(self.matrix.cost[chosen].min(axis=0).sum() + self.matrix.opening[chosen].sum())
         if cost < self.cost:
             self.best, self.cost = chosen, cost
@@ -67,14 +67,14 @@ class BranchAndBound:
         """None if the node is settled, itself with more places fixed, or two branches."""
         opened, undecided, count = node.opened, node.undecided, self.k - len(node.opened)
         if count in (0, len(undecided)):
-            self._offer(np.append(opened, undecided[:count]))
+            self.offer(np.append(opened, undecided[:count]))
             return []
         paid = float(self.matrix.opening[opened].sum())
         relaxed = self._relax(node, count, self._cutoff - paid, steps)
         order = np.argsort(relaxed.reduced_costs, kind="stable")
         guess = np.append(opened, undecided[np.argsort(-relaxed.usage, kind="stable")[:count]])
-        self._offer(np.append(opened, undecided[order[:count]]))
-        self._offer(self.improve(guess) if at_root or self.work.rng.random() < _IMPROVING_RATE else guess)
+        self.offer(np.append(opened, undecided[order[:count]]))
+        self.offer(self.improve(guess) if at_root or self.work.rng.random() < _IMPROVING_RATE else guess)
         bound = max(relaxed.bound + paid, node.bound)
         if bound >= self._cutoff:
             self._least_pruned = min(self._least_pruned, bound)

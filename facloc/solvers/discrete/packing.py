@@ -21,7 +21,9 @@ _BASE_PATIENCE, _PATIENCE_PER_FACILITY = 30, 6
 _CLOSE_ENOUGH = 1 + 1e-5
 
 
-def pack(matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work) -> tuple[Packing, Relaxation, Dual]:
+def pack(
+    matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work, any_will_do: bool = False
+) -> tuple[Packing, Relaxation, Dual]:
     """The best packing found, which may break a limit, and the relaxation that guided the search with its root."""
     relaxation = Relaxation(matrix.without_tiebreak(), k, work)
     root = relaxation.root()
@@ -32,6 +34,8 @@ def pack(matrix: CostMatrix, k: int, starts: Sequence[Ints], work: Work) -> tupl
     networks = _most_promising(matrix, relaxation, root, starts, work)
     moves = min(_WHOLE_SHARE * budget / MOVE.per_item / len(networks), _MOST_SWEEPS * len(matrix.demand))
     best = min((annealer.whole(network, moves) for network in networks), key=lambda packing: packing.cost)
+    if any_will_do:
+        return best, relaxation, root
     if best.cost == np.inf and root.bound < matrix.ceiling:
         best = annealer.persist(best, moves * len(networks))
         deadline = work.spent + budget / 2

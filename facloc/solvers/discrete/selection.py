@@ -25,9 +25,9 @@ _PLAIN_BUDGET, _CONSTRAINED_BUDGET, _MOST_BUDGET = 1.5e8, 7e8, 3e10
 _BUDGET_TO_PROVE_PACKING = 2e10
 _PASSES_WITHOUT_A_TREE = 15  # Over the matrix. Without a tree to follow, the swaps must do it all.
 _SMALL_MATRIX, _FIRST_TREE_BUDGET, _FIRST_NODES = 2e5, 6e7, 50
-_RELAXED_BUDGET = 1e8
+_RELAXED_BUDGET, _BUDGET_TO_SEE_THE_GAP = 1e8, 3e9
 _PROVEN, _WORTH_PRICING = 1 - 1e-6, 1 - 2e-3  # Times the cost. Pricing the side constraints starts a compiler.
-_DOUBTFUL = 0.97
+_NARROW, _DOUBTFUL = 0.995, 0.97
 _NEARLY_KEPT = 0.005  # Prices may not clear for a network that only just keeps the rules.
 _NEARLY_THE_CEILING = 0.99  # Only a forbidden route can cost as much.
 
@@ -58,10 +58,29 @@ def choose_and_prove(matrix: CostMatrix, k: int, work: Work, starts: Sequence[In
         return choice
     finalists = _finalists(search, starts, work.budget(_usual_budget(matrix)))
     if not matrix.has_side_constraints:
-        tree = BranchAndBound(pure, finalists[0], work, lambda chosen: search.descend(chosen)[0])
-        bound = tree.explore(proof_budget)
-        return Choice([tree.best, search.descend(tree.best)[0]], _proof(pure, bound))
+        return _without_side_constraints(pure, search, finalists[0], proof_budget)
     return _with_side_constraints(pure, k, work, finalists, proof_budget)
+
+
+def _without_side_constraints(matrix: CostMatrix, search: Interchange, chosen: Ints, budget: float) -> Choice:
+    """Branching on single places closes a small gap exactly. A wide one needs the better prices of the relaxation."""
+    work = search.work
+    tree = BranchAndBound(matrix, chosen, work, lambda chosen: search.descend(chosen)[0])
+    bound = tree.explore(min(budget, _BUDGET_TO_SEE_THE_GAP))
+    finalists = [tree.best, search.descend(tree.best)[0]]
+    if budget <= _BUDGET_TO_SEE_THE_GAP or bound >= min(tree.cost * _PROVEN, matrix.ceiling):
+        return Choice(finalists, _proof(matrix, bound))
+    if bound >= tree.cost * _NARROW or tree.cost >= matrix.ceiling or not work.must_prove:
+        bound = max(bound, tree.explore(budget))
+        return Choice([tree.best, search.descend(tree.best)[0]], _proof(matrix, bound))
+    from facloc.solvers.relaxation.ascent import Relaxation
+    from facloc.solvers.relaxation.rounding import sampled
+
+    relaxation = Relaxation(matrix, search.k, work)
+    root = relaxation.root()
+    for _ in range(work.effort.finalists):
+        tree.offer(search.descend(sampled(matrix, search.k, root.usage, work))[0])
+    return _tightened(relaxation, root, [tree.best], bound, tree.cost)
 
 
 def prove_packing(relaxation: "Relaxation", root: "Dual", chosen: Ints, labels: Ints | None, cost: float) -> Choice:

@@ -14,7 +14,7 @@ from facloc.solvers.discrete.selection import Choice, choose, choose_and_prove
 from facloc.solvers.effort import Work
 from facloc.spatial.points import WeightedPoints, farthest_first
 
-_CROSSING_SITES = 250  # Up to here every useful place for covering can be listed.
+CROSSING_SITES = 250  # Up to here every useful place for covering can be listed.
 _POOL, _POOL_UNDER_CAPACITY = 400, 200
 MOST_POOLED = 16  # With more facilities, swaps under capacities cost more than they find.
 _PROOF_BUDGET = 1e9
@@ -31,7 +31,7 @@ def choose_from_pool(problem: Problem, sites: WeightedPoints, known: list[Places
     """The pool starts with the new facilities of the `known` networks."""
     radii, k, count = _radii(problem), len(known[0]), len(known[0].optional)
     parts = [*(problem.points(network.optional) for network in known), likely_points(problem, sites, k, work)]
-    is_complete = bool(radii) and len(problem.sites) <= _CROSSING_SITES
+    is_complete = bool(radii) and len(problem.sites) <= CROSSING_SITES
     if is_complete:
         parts.append(circle_points(problem.geometry, sites.points, radii, work))
     points = np.hstack(parts)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from facloc.model.objectives import DISTANCE, SLACK
+from facloc.model.objectives import SLACK
 from facloc.model.places import Places
 from facloc.model.problem import Problem
 from facloc.model.proofs import Infeasibility, least_value
@@ -17,6 +17,7 @@ from facloc.solvers.location_allocation.alternation import alternate
 from facloc.solvers.location_allocation.jumps import shake_exactly
 from facloc.solvers.methods import Method
 from facloc.solvers.methods.minisum import beyond_range
+from facloc.solvers.methods.packed_minimax import pack_for_least_range, suits_packing_in_range, within_range
 
 _BUDGET = 5e9
 _SHARE_PER_RANGE, _SHARE_PER_RANGE_ON_FEW_SITES = 0.3, 0.9  # Of a whole search's budget.
@@ -34,6 +35,8 @@ def least_longest(least_sum: Method, problem: Problem, k: int, starts: Sequence[
         reach = replace(reach_within_range(problem, k, work), bound=reach.bound)
     if refusal := beyond_range(problem, reach, work):
         return refusal
+    if suits_packing_in_range(problem, work) and (packed := pack_for_least_range(problem, reach, starts, work)):
+        return Outcome(packed, reach.proof)
     best = min((evaluate(problem, start, work) for start in (reach.facilities, *starts)), key=Solution.rank)
     outcome = _bisect(least_sum, problem, reach, best, work)
     assert outcome.solution is not None
@@ -50,8 +53,7 @@ def _bisect(least_sum: Method, problem: Problem, reach: Reach, best: Solution, w
     hasty, deadline = replace(work, effort=effort, proofs=Proofs.UNWANTED, spent=0.0), work.deadline(_BUDGET)
     low = radius = reach.longest
     for _ in range(_RANGES_TO_BE_EXACT if few_sites and not problem.anywhere else work.effort.minimax_ranges):
-        rules = replace(problem.rules, max_distance=max(radius, _SHORTEST_RANGE))
-        within = replace(problem, objective=DISTANCE, rules=rules, costs=replace(problem.costs, transport_rate=None))
+        within = within_range(problem, max(radius, _SHORTEST_RANGE))
         outcome = least_sum(within, len(best.facilities), [best.facilities, reach.facilities], hasty)
         if outcome.solution is not None:
             found = evaluate(problem, outcome.solution.facilities, work)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _MOST_ROUTES = 1.2e7
 _LOOSE = 1.2  # With this much capacity for each unit of demand, the answer without capacities may well fit.
-_FEW_SITES = 30  # Up to here, exact assignments at every step do better anywhere.
+FEW_SITES = 30  # Up to here, exact assignments at every step do better anywhere.
 _SMALL_MATRIX, _INTERCHANGE_SHARE = 2e5, 0.3
 _POINTS_AROUND, _FIRST_STRIDE, _POLISHING_ROUNDS = 11, 0.3, 3  # Strides are shares of the average trip.
 _POLISHING_BUDGET, _POLISHING_HEAT, _POLISHING_PATIENCE = 6e7, 0.2, 3
@@ -45,7 +45,7 @@ def suits_packing(problem: Problem, k: int) -> bool:
         routes = len(problem.places) * sites
         return routes > PACKING_ROUTES and (problem.on_matrix or routes <= _MOST_ROUTES)
     only_capacity = problem.objective.is_power_sum and not (problem.rules.ranged or problem.rules.service_share)
-    return only_capacity and sites > _FEW_SITES and are_coarse(sites, k) and sites**2 <= _MOST_ROUTES
+    return only_capacity and sites > FEW_SITES and are_coarse(sites, k) and sites**2 <= _MOST_ROUTES
 
 
 def pack_candidates(unlimited: Method, problem: Problem, k: int, starts: Sequence[Places], work: Work) -> Outcome:
@@ -101,12 +101,11 @@ def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Plac
     sources = [] if problem.sources is None else [problem.geometry.embed(problem.sources.coordinates)]
     own_points = [problem.points(network.optional) for network in networks]
     places = problem.with_new(np.hstack([*own_points, problem.site_points.points, *sources]))
-    forced = np.flatnonzero(places.is_forced)
-    known = [np.append(forced, len(forced) + count * at + np.arange(count)) for at in range(len(networks))]
+    known = leading_networks(places, count, len(networks))
     packing, _, root = pack(cost_matrix_of(problem, places), k, known, work)
     best = _scored(problem, places, packing, work)
     for turn in range(_POLISHING_ROUNDS if best.feasible else 0):
-        best = _centred(problem, best, work)
+        best = centred(problem, best, work)
         places = best.facilities + problem.new_at(_points_around(problem, best, _FIRST_STRIDE / 2**turn, work))
         annealer, deadline = (
             Annealer(cost_matrix_of(problem, places), work),
@@ -117,12 +116,18 @@ def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Plac
         if packing.cost < np.inf:
             annealer.by_regions(packing, deadline, _POLISHING_PATIENCE * k)
             best = min(
-                best, _centred(problem, _scored(problem, places, packing, work, exactly=False), work), key=Solution.rank
+                best, centred(problem, _scored(problem, places, packing, work, exactly=False), work), key=Solution.rank
             )
     if not best.feasible or work.proofs is not Proofs.IF_CHEAP:
         return Outcome(best)
     relaxation = RelaxationAnywhere(problem, problem.site_points, [best.facilities], work)
     return Outcome(best, relaxation.proof(relaxation.from_prices(root).bound))
+
+
+def leading_networks(places: Places, count: int, networks: int) -> list[Ints]:
+    """The networks whose new facilities follow the forced ones, `count` at a time."""
+    forced = np.flatnonzero(places.is_forced)
+    return [np.append(forced, len(forced) + count * at + np.arange(count)) for at in range(networks)]
 
 
 def _points_around(problem: Problem, solution: Solution, stride: float, work: Work) -> Floats:
@@ -136,22 +141,22 @@ def _points_around(problem: Problem, solution: Solution, stride: float, work: Wo
     return geometry.move(centres, across * steps[0] + up * steps[1])
 
 
-def _centred(problem: Problem, solution: Solution, work: Work) -> Solution:
+def centred(problem: Problem, solution: Solution, work: Work) -> Solution:
     """Each facility at the best place for its own sites."""
-    moved = _with_flows(problem, relocate(problem, solution, work), assignment_of(problem, solution).facility)
+    moved = with_flows(problem, relocate(problem, solution, work), assignment_of(problem, solution).facility)
     return min(solution, moved, key=Solution.rank)
 
 
 def _scored(problem: Problem, places: Places, packing: "Packing", work: Work, exactly: bool = True) -> Solution:
     """With few sites or very small ones, or where annealing failed, the usual assignment gets its chance too."""
     facilities = places[packing.places]
-    annealed = _with_flows(problem, facilities, packing.labels)
+    annealed = with_flows(problem, facilities, packing.labels)
     may_gain = len(problem.sites) <= EXACT_SITES or not are_coarse(len(problem.sites), len(facilities))
     if annealed.feasible and not (exactly and may_gain):
         return annealed
     return min(evaluate(problem, facilities, work), annealed, key=Solution.rank)
 
 
-def _with_flows(problem: Problem, facilities: Places, labels: Ints) -> Solution:
+def with_flows(problem: Problem, facilities: Places, labels: Ints) -> Solution:
     order = facilities.order
     return evaluate_flows(problem, facilities[order], np.where(problem.sites.demand > 0, np.argsort(order)[labels], -1))

@@ -61,6 +61,12 @@ class CountSearch:
         network, prices = self.sweep.network(k), self.sweep.prices
         return network is not None and prices.costs.affordable(prices.restated(network.facilities).building)
 
+    def first_to_supply(self, share: float) -> int:
+        """The least count that can have capacity for this share of the demand."""
+        problem = self.sweep.problem
+        supply = np.cumsum(largest_capacities(problem, self.most))
+        return min(max(self.least, int((supply < share * problem.sites.total_demand).sum()) + 1), self.most)
+
     def _first_to_keep_the_rules(self) -> int | None:
         """Gallop up from the count that has the capacity, then bisect."""
         sweep = self._unbudgeted
@@ -69,9 +75,8 @@ class CountSearch:
             sweep.attempt(k)
             return sweep.network(k) is not None
 
-        supply = np.cumsum(largest_capacities(sweep.problem, self.most))
-        low = min(max(self.least, int((supply * SLACK < sweep.problem.sites.total_demand).sum()) + 1), self.most)
-        high, step = low, 1
+        low = high = self.first_to_supply(1 / SLACK)
+        step = 1
         while not works(high):
             proof = sweep.outcomes[high].proof
             if high == self.most or (isinstance(proof, Infeasibility) and proof.holds_for_every_k):

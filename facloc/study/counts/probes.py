@@ -12,6 +12,7 @@ from facloc.model.problem import Problem
 from facloc.model.proofs import least_value
 from facloc.model.solution import Solution
 from facloc.study.counts.auto import CountSearch, just_below
+from facloc.study.counts.scouting import is_worth_scouting
 from facloc.study.counts.sensitivity import Probe
 from facloc.study.counts.sweep import Sweep
 from facloc.study.solver import Solver
@@ -32,7 +33,7 @@ class Prober:
         if probe.moves_facilities:
             starts: dict[int, list[Places]] = {k: [facilities] for k, facilities in probe.cheapest.items()}
             again = Sweep.of(problem, partial(solver.outcomes, starts=starts, hasty=True))
-        if search is None or (problem.anywhere and probe.moves_facilities):
+        if search is None or (probe.moves_facilities and (problem.anywhere or is_worth_scouting(solver))):
             counts = self.counts if search is None else _contenders(probe, search)
             again.attempt(*(k for k in counts if self._floor(k, problem) <= probe.least_total))
             self._solved.append(again)
@@ -54,7 +55,7 @@ class Prober:
 
 
 def _contenders(probe: Probe, search: CountSearch) -> list[int]:
-    """Anywhere, a search over all counts takes too long to repeat. The counts that it tried show where to look."""
+    """Anywhere or under constraints, a search over all counts takes too long to repeat."""
     leaders = list(probe.cheapest)[:_LEADERS]
     return [
         k for k in {*leaders, *(k + step for k in leaders[:1] for step in (-1, 1))} if search.least <= k <= search.most
