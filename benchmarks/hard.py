@@ -1,22 +1,33 @@
 """Harder public instances of the constrained problems, and real tables, against the best values known."""
 
 import gzip
+import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import WORK, cached, facloc, say
+from harness import WORK, cached, facloc, say, timed
 from scipy.spatial.distance import cdist
 
 COVERING_RADIUS_KM, EARTH_KM = 6378.1, 6371.0088
+NO_RECORD = 0
 STUDIES = (
     ("colorado.csv -k 40 --capacity 2.6%", 7.045e7, 7.204e7),
     ("colorado.csv -k 40 --capacity 2.75% --candidates co200.csv", 6.76e7, None),
     ("top400.csv -k 12 --capacity 8.5%", 5.602e10, 5.626e10),
     ("top400.csv -k 25 --capacity 4.4%", 2.794e10, 2.812e10),
     ("top400.csv -k 20 --max-distance 400", 3.064e10, 3.680e10),
+    ("europe.csv -k 15 --service-distance 150 --service-share 66%", NO_RECORD, None),
     ("us48.csv -k 20 --objective coverage --service-distance 200", 7.198e7, 7.85e7),
 )
+PEER_STUDIES = (
+    ("colorado.csv", "co200.csv", 40, 2.75),
+    ("top400.csv", "top400.csv", 12, 8.5),
+    ("top400.csv", "top400.csv", 25, 4.4),
+    ("top400.csv", "top400.csv", 10, 15),
+)
+PEER_PATIENCE = 12  # Times facloc's seconds.
 FLAT = ("--x", "x", "--y", "y")
 
 
@@ -123,12 +134,46 @@ def hard_fixed_charge(data):
 
 def real_tables(data):
     """Studies of real places, anywhere and on the sites, against the best values seen."""
+    _studies(data)
+
+
+def real_tables_proven(data):
+    """The same with --prove."""
+    _studies(data, "--prove")
+
+
+def _studies(data, *more):
     for study, *bests in STUDIES:
         words = [data / "constrained" / word if word.endswith(".csv") else word for word in study.split()]
         words += [] if "--objective" in words else ["--objective", "distance"]
         for flags, best in zip(([], ["--candidates", "sites"]), bests, strict=True):
             if best is not None:
-                run = facloc(*words, *flags)
+                run = facloc(*words, *flags, *more)
                 value, gap = run.options[0]["objective_value"], run.options[0]["gap"]
                 proven = "no bound" if gap is None else f"gap {gap:.2%}"
-                say(" ".join([study, *flags]), f"{value / best - 1:+.2%}", proven, f"{run.processor_seconds:.1f} s")
+                say(
+                    " ".join([study, *flags]),
+                    f"{value / best - 1:+.2%}" if best else f"{value:.4g}",
+                    proven,
+                    f"{run.processor_seconds:.1f} s",
+                )
+
+
+def against_highs(data):
+    """Capacitated studies on candidates, beside HiGHS on a sparse strong model run to the gap that facloc proves."""
+    folder = data / "constrained"
+    for sites, candidates, k, share in PEER_STUDIES:
+        flags = ["-k", k, "--capacity", f"{share}%", "--objective", "distance"]
+        ours = facloc(folder / sites, "--candidates", folder / candidates, *flags)
+        option = ours.options[0]
+        script = [sys.executable, Path(__file__).with_name("highs_peer.py"), folder / sites, folder / candidates]
+        theirs = timed([*script, k, share, option["gap"], PEER_PATIENCE * ours.seconds])
+        found = theirs.json
+        ratio = f"{'' if found['finished'] else 'over '}{theirs.seconds / ours.seconds:.1f} times as fast"
+        excess = "nothing" if found["value"] is None else f"{found['value'] / option['objective_value'] - 1:+.2%}"
+        say(
+            f"{sites} on {candidates}, k = {k}",
+            f"gap {option['gap']:.2%} in {ours.seconds:.1f} s",
+            ratio,
+            f"HiGHS: {excess}",
+        )

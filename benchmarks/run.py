@@ -13,7 +13,16 @@ from free_placement import (
     speed,
     thorough_records,
 )
-from hard import hard_capacitated, hard_covering, hard_fixed_charge, hard_p_centre, hard_p_median, real_tables
+from hard import (
+    against_highs,
+    hard_capacitated,
+    hard_covering,
+    hard_fixed_charge,
+    hard_p_centre,
+    hard_p_median,
+    real_tables,
+    real_tables_proven,
+)
 from networks import capacitated, capacitated_thorough, large_networks, pmed
 from proofs import bounds_hold, gaps
 from whole_cost import whole_cost
@@ -23,7 +32,8 @@ SUITES = {
     for suite in (
         *(kmeans_records, distance_records, thorough_records, speed, scaling, shapes, segments),
         *(pmed, capacitated, capacitated_thorough, large_networks, gaps, bounds_hold, features),
-        *(hard_capacitated, hard_p_centre, hard_covering, hard_p_median, hard_fixed_charge, real_tables, whole_cost),
+        *(hard_capacitated, hard_p_centre, hard_covering, hard_p_median, hard_fixed_charge, whole_cost),
+        *(real_tables, real_tables_proven, against_highs),
     )
 }
 
