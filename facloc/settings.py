@@ -12,6 +12,7 @@ from facloc.model.objectives import OBJECTIVES
 from facloc.solvers.effort import EFFORTS
 from facloc.values import Percent
 
+TOWN_SIZE = 25_000
 _UNSET = ("none", "null", "~")
 
 
@@ -147,6 +148,10 @@ class Settings(Schema):
     y: str | None = _key(values.text, "Reading", "COLUMN", "The y column.")
     lat: str | None = _key(values.text, "Reading", "COLUMN", "The latitude column.")
     lon: str | None = _key(values.text, "Reading", "COLUMN", "The longitude column.")
+    postcode: str | None = _key(values.text, "Reading", "COLUMN", "The postcode column, for rows without coordinates.")
+    city: str | None = _key(values.text, "Reading", "COLUMN", "The column of towns, likewise.")
+    region: str | None = _key(values.text, "Reading", "COLUMN", "The column of states or provinces.")
+    country: str | None = _key(values.text, "Reading", "COLUMN|NAME", "The column of countries, or the one country.")
     demand: str | None = _key(values.text, "Reading", "COLUMN", "The demand column; none weighs every site 1.")
     matrix_site: str | None = _key(values.text, "Reading", "COLUMN", "In a long matrix, the column of site ids.")
     matrix_facility: str | None = _key(
@@ -160,11 +165,16 @@ class Settings(Schema):
         "What a matrix's rows are, where its ids do not show it. The default is sites.",
     )
 
-    existing: Any = _key(values.source, "Network", "FILE", "Today's facilities. k counts those that stay.")
-    must_open: Any = _key(values.file_or_ids, "Network", "FILE|ID", "New facilities that are built in any case.")
+    existing: Any = _key(values.file_or_ids, "Network", "FILE|PLACE", "Today's facilities. k counts those that stay.")
+    must_open: Any = _key(values.file_or_ids, "Network", "FILE|PLACE", "New facilities that are built in any case.")
     served_by: str | None = _key(values.text, "Network", "COLUMN", "The sites' column that names today's facility.")
-    sources: Any = _key(values.source, "Network", "FILE", "Where the goods come from, each with a share or none.")
-    candidates: Any = _key(values.places, "Network", "FILE|sites", "Build only at these places.")
+    sources: Any = _key(
+        values.file_or_ids, "Network", "FILE|PLACE", "Where the goods come from, each with a share or none."
+    )
+    candidates: Any = _key(values.places, "Network", "FILE|sites|towns", "Build only at these places.")
+    town_size: int | None = _key(
+        values.whole(1, 10**8), "Network", "PEOPLE", f"The smallest of the towns. The default is {TOWN_SIZE:,}."
+    )
     distances: Any = _key(values.source, "Network", "FILE", "Your own distance matrix, wide or long.")
     capacity: float | Percent | None = _key(
         values.amount_or_share,
@@ -199,6 +209,9 @@ class Settings(Schema):
     budget: float | None = _key(values.at_least(0), "Money", "AMOUNT", "Cash for building.")
     loan_rate: float | None = _key(values.rate, "Money", "RATE", "Interest on a loan for what exceeds the budget.")
     currency: str | None = _key(values.text, "Money", "TEXT", "A label for money.")
+
+    def candidates_are(self, kind: str) -> bool:
+        return isinstance(self.candidates, str) and self.candidates == kind
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from facloc.errors import listing, quoted, suggestion
 MOST_COUNTS = 500
 LARGEST_K = 5000
 LARGEST_NUMBER = 1e30
+KINDS_OF_CANDIDATES = ("sites", "towns")
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,8 @@ def source(value: object) -> Any:
 
 
 def places(value: object) -> Any:
-    return "sites" if isinstance(value, str) and value.strip().lower() == "sites" else source(value)
+    word = value.strip().lower() if isinstance(value, str) else None
+    return word if word in KINDS_OF_CANDIDATES else source(value)
 
 
 def file_or_ids(value: object) -> Any:
@@ -163,7 +165,7 @@ def file_or_ids(value: object) -> Any:
 
 def looks_like_a_file(typed: str, path: Path) -> bool:
     has_extension = re.search(r"(?i)\.(csv|tsv|txt|gz|xls[xmb]?|ods|parquet|(geo)?json)(#.*)?$", typed)
-    return typed == "-" or bool(has_extension) or os.path.isfile(path)  # noqa: PTH113
+    return typed == "-" or bool(has_extension) or (os.path.exists(path) and not os.path.isdir(path))  # noqa: PTH110, PTH112
 
 
 def names(value: object) -> tuple[str, ...]:

@@ -7,7 +7,19 @@ from conftest import ROOT, WAREHOUSES
 
 from facloc.model.proofs import Infeasibility
 
-LAYERS = ["version", "process", "errors", "arrays", "spatial", "model", "solvers", "words", "values", "settings"]
+LAYERS = [
+    "version",
+    "process",
+    "errors",
+    "arrays",
+    "spatial",
+    "gazetteer",
+    "model",
+    "solvers",
+    "words",
+    "values",
+    "settings",
+]
 LAYERS += ["parallel", "read", "results", "study", "render", "cli"]
 SOURCES = {path: ast.parse(path.read_text()) for path in (ROOT / "facloc").rglob("*.py")}
 

@@ -63,7 +63,10 @@ def setting_flags(schema: type[Schema], without: Collection[str] = ()) -> Callab
             else:
                 names = ("-k", long) if name == "k" else (long,)
                 function = flag(
-                    *names, metavar=about["shape"], multiple=name in ("k", "columns", "must_open"), **shared
+                    *names,
+                    metavar=about["shape"],
+                    multiple=name in ("k", "columns", "must_open", "existing", "sources"),
+                    **shared,
                 )(function)
         return function
 

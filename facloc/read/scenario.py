@@ -44,10 +44,12 @@ def read_scenario(path: Path, data: bytes | None = None) -> dict[str, Given]:
 
 def _located(name: str, value: str, scenario: Path) -> str | Path | list[str]:
     word = value.strip().strip("“”‘’")
-    if word.lower() in ("", "-", "none", "null", "~") or (name, word.lower()) == ("candidates", "sites"):
+    if word.lower() in ("", "-", "none", "null", "~") or (
+        name == "candidates" and word.lower() in values.KINDS_OF_CANDIDATES
+    ):
         return word
     path = scenario.parent / values.source(word.replace("\\", "/"))
-    return [word] if name == "must_open" and not values.looks_like_a_file(word, path) else path
+    return [word] if name in ("existing", "must_open", "sources") and not values.looks_like_a_file(word, path) else path
 
 
 def _compose(text: str, label: str) -> yaml.Node | None:

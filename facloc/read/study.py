@@ -88,7 +88,7 @@ def read_study(settings: Settings) -> Study:
     site_table = read_sites(settings)
     sites, costs, rules = site_table.sites, _costs(settings, site_table), _rules(settings, site_table)
     matrix = None if settings.distances is None else read_matrix(settings, site_table)
-    if matrix is not None and isinstance(settings.candidates, str):
+    if matrix is not None and settings.candidates_are("sites"):
         matrix = matrix.with_sites_as_facilities(sites.ids)
     has_sources = is_given(settings.sources)
     reader = PlaceReader(settings, site_table, matrix, costs, rules, sites.coordinates is not None)
@@ -195,6 +195,8 @@ def _check_combination(settings: Settings) -> None:
     for key, needed in _NEEDS.items():
         if getattr(settings, key) is not None and not is_given(getattr(settings, needed)):
             raise settings.error(key, f"has no meaning without {needed}; set that too, or remove it.")
+    if settings.town_size is not None and not settings.candidates_are("towns"):
+        raise settings.error("town_size", "has no meaning without candidates: towns; set that too, or remove it.")
     if settings.objective == "coverage" and settings.service_distance is None:
         raise settings.error("objective", "coverage needs a service_distance to cover demand within; set one.")
     if settings.distances is not None and settings.sources is None and settings.circuity != 1:

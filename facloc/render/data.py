@@ -9,7 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from facloc.errors import CONTROLS, FORMULA_START, InputError, inert
-from facloc.results.result import OPTION_COLUMNS, Option, Result, assignment_frame
+from facloc.results.result import OPTION_COLUMNS, TOWN_FIELDS, Option, Result, assignment_frame
 
 _EXACT = (".parquet", ".json")  # No spreadsheet runs these, so they keep names as they are.
 # Pipelines cut columns by position, so keys added since schema 1 was released come last.
@@ -48,11 +48,13 @@ def written_options(result: Result) -> list[Option]:
 
 
 def facility_rows(result: Result) -> list[dict[str, Any]]:
-    return [
+    rows = [
         {"k": option.k, **facility.to_dict(), **plan_name(result, option)}
         for option in written_options(result)
         for facility in option.facilities
     ]
+    # The towns came after the plan's name had its position.
+    return [dict(sorted(row.items(), key=lambda entry: entry[0] in TOWN_FIELDS)) for row in rows]
 
 
 def plan_name(result: Result, option: Option) -> dict[str, str | None]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from facloc.errors import amount, counted, listing, rounded
 from facloc.model.objectives import OBJECTIVES
 from facloc.render.page import Grid, Line, Page, aligned, decimals_for, grid_of, percent
-from facloc.results.result import Option, Range, Result
+from facloc.results.result import Facility, Option, Range, Result
 from facloc.study.recommend import money
 
 COST_PARTS = {
@@ -268,6 +268,7 @@ def facilities_grid(result: Result, options: Sequence[Option]) -> Grid:
     first = [facility is option.facilities[0] for option, facility in rows]
     facilities = [facility for _, facility in rows]
     plans = any(option.is_plan for option in options)
+    on_globe, are_towns = any(f.town for f in facilities), all(f.id == _where(f, result.units) for f in facilities)
     spread = [value for facility in facilities for value in (facility.x, facility.y) if value is not None]
     places = max(decimals_for([max(map(abs, spread))]), decimals_for([max(spread) - min(spread)])) if spread else 4
     places = max(places, decimals_for([max((o.avg_distance or 0) for o in options)], 3) if spread else 0)
@@ -282,12 +283,14 @@ def facilities_grid(result: Result, options: Sequence[Option]) -> Grid:
         ),
         ("Facility", [facility.id + (" (kept)" if facility.existing else "") for facility in facilities]),
         *map(axis, ("x", "y", "lat", "lon")),
-        (
-            "Near",
-            [] if all(f.near == f.id for f in facilities) else [facility.near or "" for facility in facilities],
-        ),
+        ("Where", [_where(f, result.units) for f in facilities] if on_globe and not are_towns else []),
+        ("Near", [] if on_globe or all(f.near == f.id for f in facilities) else [f.near or "" for f in facilities]),
         ("Sites", [f"{facility.sites:,}" for facility in facilities]),
         ("Demand", aligned([facility.demand for facility in facilities], 3, trim=True)),
         ("Used", ["" if f.utilisation is None else f"{f.utilisation:.0%}" for f in facilities]),
     ]
-    return grid_of("Facilities", columns, words=("Plan", "k", "Facility", "Near"))
+    return grid_of("Facilities", columns, words=("Plan", "k", "Facility", "Where", "Near"))
+
+
+def _where(facility: Facility, units: str | None) -> str:
+    return ("in water, " if facility.in_water else "") + (facility.whereabouts(units) or "")

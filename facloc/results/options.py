@@ -7,27 +7,30 @@ from itertools import count
 
 import numpy as np
 
+from facloc.arrays import Floats
 from facloc.model import cost_model
 from facloc.model.costs import Costs
 from facloc.model.problem import Problem
 from facloc.model.solution import Outcome, Solution, Status, is_same_sum
 from facloc.read.study import Study
+from facloc.results.place_notes import place_notes
 from facloc.results.result import Facility, Option, Result
+from facloc.spatial.geometry import EARTH_RADIUS
 from facloc.words.reasons import broken_rules, why_not
 
 
 def result_of(study: Study, options: Iterable[Option], notes: Iterable[str] = ()) -> Result:
-    problem, settings = study.problem, study.settings
+    problem, settings, options = study.problem, study.settings, tuple(options)
     return Result(
         objective=problem.objective.name,
         units=problem.units,
         sites=len(problem.sites),
         total_demand=problem.sites.total_demand,
-        options=tuple(options),
+        options=options,
         name=settings.name,
         currency=settings.currency,
         columns=study.columns,
-        notes=(*study.notes, *notes),
+        notes=(*study.notes, *notes, *place_notes(study, options)),
         settings=settings.to_dict(),
         minimised="total_cost" if problem.minimises_total_cost else "objective_value",
         problem=problem,
@@ -127,7 +130,21 @@ def _facilities(problem: Problem, solution: Solution) -> tuple[Facility, ...]:
             utilisation=load / capacity if 0 < capacity < np.inf else None,
         )
         facilities.append(replace(facility, **dict(zip(problem.geometry.axes, position, strict=False))))
-    return tuple(facilities)
+    return tuple(
+        _with_towns(facilities, places.coordinates, problem.units) if "lat" in problem.geometry.axes else facilities
+    )
+
+
+def _with_towns(facilities: list[Facility], coordinates: Floats | None, units: str | None) -> list[Facility]:
+    from facloc.gazetteer.landmarks import whereabouts
+
+    if coordinates is None:
+        return facilities
+    per_km = EARTH_RADIUS["mi" if units == "mi" else "km"] / EARTH_RADIUS["km"]
+    return [
+        replace(facility, town=town, town_distance=kilometres * per_km, town_direction=direction, in_water=in_water)
+        for facility, (town, kilometres, direction, in_water) in zip(facilities, whereabouts(coordinates), strict=True)
+    ]
 
 
 def with_changes(problem: Problem, options: Iterable[Option]) -> list[Option]:

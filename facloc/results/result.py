@@ -15,6 +15,7 @@ from facloc.solvers.assignment.cheapest import assignment_of
 from facloc.version import __version__
 
 SCHEMA = 1
+TOWN_FIELDS = ("town", "town_distance", "town_direction", "in_water")
 
 if TYPE_CHECKING:
     _Problem = Problem
@@ -38,9 +39,19 @@ class Facility:
     sites: int = 0
     demand: float = 0.0
     utilisation: float | None = None
+    town: str | None = None
+    town_distance: float | None = None
+    town_direction: str | None = None  # From the town; None within it.
+    in_water: bool | None = None
+
+    def whereabouts(self, units: str | None) -> str | None:
+        """'Fort Worth, TX', or '34 mi S of Fort Worth, TX'."""
+        if self.town_direction is None:
+            return self.town
+        return f"{self.town_distance:,.0f} {'mi' if units == 'mi' else 'km'} {self.town_direction} of {self.town}"
 
     def to_dict(self) -> dict[str, Any]:
-        unused = ("lat", "lon") if self.lat is None else ("x", "y")
+        unused = ("lat", "lon", *TOWN_FIELDS) if self.lat is None else ("x", "y")
         return {name: value for name, value in vars(self).items() if name not in unused}
 
 

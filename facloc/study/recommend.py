@@ -7,7 +7,7 @@ from dataclasses import replace
 from facloc.errors import counted, inert, listing, rounded
 from facloc.model.problem import Problem
 from facloc.results.options import against
-from facloc.results.result import Option, Result
+from facloc.results.result import Facility, Option, Result
 from facloc.results.today import Baseline
 
 _TOO_CLOSE = 0.01
@@ -33,7 +33,9 @@ def recommend_fewest(result: Result, baseline: Baseline, k: int, proven: bool) -
     )
     if baseline.today is not None:
         best = result.option(k)
-        sentence = " ".join([sentence, f"To get there, {_steps(best)}.", *_who_is_worse_off(result, baseline, best)])
+        sentence = " ".join(
+            [sentence, f"To get there, {_steps(best, result.units)}.", *_who_is_worse_off(result, baseline, best)]
+        )
     return replace(result, recommended_k=k, recommendation=sentence, recommendation_proven=proven)
 
 
@@ -46,7 +48,7 @@ def recommend_cheapest(result: Result, baseline: Baseline, k: int, proven: bool)
     if baseline.today is None:
         sentences = [", ".join(filter(None, [f"Choose k = {best.k}: it costs {cost}", lead])) + "."]
     else:
-        sentences = [f"Choose k = {best.k}: {_steps(best)}.", *_against_today(result, best, cost)]
+        sentences = [f"Choose k = {best.k}: {_steps(best, result.units)}.", *_against_today(result, best, cost)]
         sentences += [*_who_is_worse_off(result, baseline, best), *([f"It costs {lead}."] if lead else [])]
     sentences += _remarks(result, baseline.problem, best, priced)
     if result.settings["k"] == "auto":
@@ -72,17 +74,21 @@ def _duration(years: float) -> str:
     return f"{years:.1f} years" if years >= 1 else counted(math.ceil(12 * years), "month")
 
 
-def _steps(option: Option) -> str:
+def _steps(option: Option, units: str | None) -> str:
     assert option.solution is not None
     facilities = list(zip(option.facilities, option.solution.facilities.ids, strict=True))
     kept = [facility.id for facility, _ in facilities if facility.existing]
-    built = [f.id if name else f"{f.id} near {f.near}" for f, name in facilities if not f.existing]
+    built = [f.id if name else f"{f.id} {_where(f, units)}" for f, name in facilities if not f.existing]
     steps = [
         f"{verb} {listing([inert(name) for name in names], most=_NAMED_FACILITIES)}"
         for verb, names in (("keep", kept), ("close", option.closed), ("build", built))
         if names
     ]
     return "; ".join(steps)
+
+
+def _where(facility: Facility, units: str | None) -> str:
+    return f"near {facility.near}" if facility.town is None else f"({facility.whereabouts(units)})"
 
 
 def _against_today(result: Result, best: Option, cost: str) -> list[str]:

@@ -13,12 +13,12 @@ import polars as pl
 from facloc.arrays import Floats, Ints, Mask
 from facloc.errors import InputError, inert, listing, quoted, suggestion
 from facloc.read.cells import numbers
-from facloc.read.cells.vocabulary import ROLES, plain_name
+from facloc.read.cells.vocabulary import ADDRESS_PARTS, ROLES, plain_name
 
 _REPEAT = re.compile("\x00+$")  # Marks the second and later columns of one name.
 _UNIT_WORD = re.compile(r"[(\[].*[)\]]|k?m|mi|t|kg|deg(rees)?|°|units?|tons?|tonnes?|-|", re.IGNORECASE)
 _ERROR_CELL = r"^#(N/A|NV|DIV/0!|[A-Z]+[!?]|UNREADABLE|UNCOMPUTED)"
-_ROLES_WITH_FLAGS = ("x", "y", "lat", "lon", "demand")
+_ROLES_WITH_FLAGS = ("x", "y", "lat", "lon", "demand", *ADDRESS_PARTS)
 _SAMPLE = 200  # Cells enough to tell what a column holds.
 UNREADABLE = "#UNREADABLE"  # Stands for a cell that is neither text nor a number, such as a list.
 UNCOMPUTED = "#UNCOMPUTED"  # Stands for a formula that was saved without its value.
@@ -92,7 +92,7 @@ class Table:
         outright = [column for column in matches if self.names[column] in known.outright]
         if hints and not outright:
             hinted = [column for column in self.names if column not in matches and known.is_hinted_by(shown(column))]
-            matches += [column for column in hinted if self.has_digits(column)]
+            matches += [column for column in hinted if known.is_text or self.has_digits(column)]
         # An empty column stands aside for another, but alone it is a mistake to be named.
         matches = [column for column in outright or matches if not self.is_blank(column)] or (outright or matches)[:1]
         if len(matches) > 1 and role != "id":

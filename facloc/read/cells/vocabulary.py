@@ -36,10 +36,11 @@ class Role:
     names: tuple[str, ...]
     outright: tuple[str, ...] = ()  # Of those, the ones that win over the rest.
     hints: tuple[str, ...] = ()  # Words that count inside a longer name.
+    is_text: bool = False
 
     def is_hinted_by(self, header: str) -> bool:
         words = set(name_words(header))
-        return bool(words & set(self.hints)) and not words & _ABOUT_A_FIGURE
+        return bool(words & set(self.hints)) and not words & (_ABOUT_A_PLACE if self.is_text else _ABOUT_A_FIGURE)
 
 
 # In 'demand_id' or 'Capacity used' these words make the column something other than the figure itself.
@@ -49,6 +50,7 @@ _ABOUT_A_FIGURE = set(
         "share pct percent % growth change std sd stdev var variance cv error used free left met unmet cost price"
     )
 )
+_ABOUT_A_PLACE = set(terms("id population size type tax manager date from origin"))
 _DEMAND = terms("demand demands bedarf nachfrage demande demanda domanda vraag")
 _CAPACITY = terms("capacity kapazitat kapazitaet capacite capacidad capacidade capacita capaciteit")
 _LATITUDE = terms("lat latitude breitengrad latitud latitudine breedtegraad")
@@ -58,6 +60,9 @@ CUSTOMERS = terms("customer kunde client cliente klant")
 NAMES = terms("name bezeichnung nom nombre nome naam")
 TOWNS = terms("city town ort stadt ville ciudad cidade citta stad plaats")
 POSTCODES = terms("zip zip_code postcode postal_code plz postleitzahl code_postal codigo_postal cep")
+_STATES = terms("state province state_province bundesland provincia provincie estado")
+_COUNTRIES = terms("country land pays pais paese")
+ADDRESS_PARTS = ("postcode", "city", "region", "country")
 ROW_NUMBERS = terms("index objectid oid fid row row_number rowid unnamed_0 index_level_0")
 SUMMARIES = terms("min max total totals sum mean average avg median stddev summe gesamt totale totaal")
 
@@ -111,6 +116,15 @@ ROLES = {
     "inbound_rate": Role(terms("inbound_rate rate"), outright=("inboundrate",)),
     "share": Role(terms("share shares share_% % percent pct anteil"), outright=("share",)),
     "k": Role(("k",)),
+    "postcode": Role(
+        (*POSTCODES, *terms("postal zip5 cp")), hints=terms("zip zipcode postcode postal plz"), is_text=True
+    ),
+    "city": Role((*TOWNS, *terms("locality suburb woonplaats localidad comune")), TOWNS, hints=TOWNS, is_text=True),
+    # A column called region is often a sales region, so it yields to a state.
+    "region": Role(
+        (*_STATES, *terms("region st prov state_code county canton kanton")), _STATES, hints=_STATES, is_text=True
+    ),
+    "country": Role((*_COUNTRIES, *terms("country_code country_region nation")), hints=_COUNTRIES[:1], is_text=True),
 }
 FIGURES = (
     "plant_cost",

@@ -64,7 +64,8 @@ def locate(table: Table, named: Mapping[str, str | None], globe: bool | None = N
 
 
 def no_coordinates(table: Table, fix: str) -> InputError:
-    return table.error(f"no x and y, or lat and lon, with values in them. The header has {table.column_list()}. {fix}.")
+    lacking = "no x and y, or lat and lon, with values in them, and no postcode or city"
+    return table.error(f"{lacking}. The header has {table.column_list()}. {fix}.")
 
 
 def _split(cells: pl.Series) -> tuple[pl.Series, pl.Series]:

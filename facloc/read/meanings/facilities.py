@@ -8,26 +8,28 @@ import numpy as np
 import polars as pl
 
 from facloc.arrays import Floats, Ints, Mask
-from facloc.errors import InputError, listing, quoted
+from facloc.errors import InputError, counted, listing, quoted
 from facloc.model.costs import Costs
 from facloc.model.places import UNLISTED, Places
 from facloc.model.problem import Rules, shared_figures
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
-from facloc.read.cells.vocabulary import ROLES, is_identifier, plain_name, terms
+from facloc.read.cells.vocabulary import ADDRESS_PARTS, ROLES, is_identifier, plain_name, terms
 from facloc.read.formats.sources import read_table
+from facloc.read.meanings.addresses import Addressed, address_columns, is_town_with_region, with_addresses
+from facloc.read.meanings.at_sea import refuse_misreading
 from facloc.read.meanings.coordinates import AXES, Located, locate, no_coordinates
 from facloc.read.meanings.faults import Fault, blank_cells, usable_rows
 from facloc.read.meanings.figures import OWN, figure_columns, own_figures, refuse_unused_money
 from facloc.read.meanings.ids import find_id, ids_of, misspelt_pair
-from facloc.read.meanings.lookup import looked_up, refuse_bare_list
+from facloc.read.meanings.lookup import are_all_known, looked_up, refuse_bare_list
 from facloc.read.meanings.matrix import Matrix
 from facloc.read.meanings.sites import SiteTable, numeric_columns
 from facloc.read.meanings.totals import totals_rows
-from facloc.settings import Origin, Settings
+from facloc.settings import TOWN_SIZE, Origin, Settings
 
-_INLINE_KEYS = {name for role in (*AXES, "id", *OWN) for name in ROLES[role].names}
-_NO_BEARING = {*terms("k near sites utilisation"), *ROLES["demand"].names}
+_INLINE_KEYS = {name for role in (*AXES, *ADDRESS_PARTS, "id", *OWN) for name in ROLES[role].names}
+_NO_BEARING = {*terms("k near sites utilisation town_distance in_water"), *ROLES["demand"].names}
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class PlaceReader:
     def one_group(self, source: Any, key: str, prefix: str, known: Places | None = None) -> Places:
         is_built = key == "existing"
         keys = [role for role in OWN if is_built or role != "closing_cost"]
-        if isinstance(source, list) and key == "must_open":
+        if isinstance(source, list) and key != "distances":
             source = _split_ids(source, {*(known.ids if known else ())}, self.sites)
         table, groups = self._grouped(self.table(source, self.settings.origin(key), keys), prefix, known, is_built)
         if len(groups) > 1:
@@ -68,6 +70,8 @@ class PlaceReader:
             return None if self.matrix is None else self.one_group(self.matrix.facility_ids, "distances", "")
         if isinstance(source, str) and source == "sites":
             places = self._at_sites()
+        elif isinstance(source, str):
+            places = self._in_towns()
         else:
             places = self.one_group(source, "candidates", "C")
         if self.matrix is not None and not any(name in self.matrix.column_of for name in places.ids):
@@ -83,28 +87,30 @@ class PlaceReader:
         axes = ("lat", "lon") if self.sites.globe else ("x", "y")
         expected = Expected(lambda names: numeric_columns(names, given, None))
         table = read_table(source, origin, self.settings, expected, array_names=axes)
-        allowed = {name for role in (*AXES, "id", *keys) for name in ROLES[role].names}
+        allowed = {name for role in (*AXES, *ADDRESS_PARTS, "id", *keys) for name in ROLES[role].names}
         strange = [column for column, name in table.names.items() if name not in allowed]
         if table.row_word == "line" and strange:
-            takes = listing([*axes, *keys], most=len(axes) + len(keys))
+            address = ADDRESS_PARTS if self.sites.globe else ()
+            takes = listing([*axes, *address, *keys], most=len(allowed))
             raise table.error(f"unknown key {quoted(strange[0])}; a row takes id, {takes}.")
         return table
 
     def _grouped(
         self, table: Table, prefix: str, known: Places | None, is_built: bool = False
     ) -> tuple[Table, dict[int | None, Places]]:
-        located = self.located(table)
+        located, addressed = self._placed(table, known)
         id_column = self._id_column(table, located, known)
         faults = [totals_rows(table, id_column, None, list(located.values) if located else [])]
         faults += located.faults if located else [blank_cells(table, id_column or "", "the id")]
         columns = figure_columns(table, self.costs, is_built)
         figures, figure_faults = self._figures(table, ids_of(table, id_column), columns, known, is_built)
         keep = usable_rows(table, faults + figure_faults, id_column, None)[0]
+        self.notes.extend([addressed.note(table, keep)] if addressed else [])
         table = table.kept(keep)
         ids = ids_of(table, id_column, prefix)
         coordinates = located.values[:, keep] if located and self.keeps_coordinates else None
         if coordinates is None:
-            coordinates = looked_up(table, ids.to_list(), self.sites, self.matrix, known)
+            coordinates = looked_up(table, ids.to_list(), self.sites, self.matrix, known, self.settings)
         counts = table.numbers(column) if (column := table.find("k")) else np.full(len(table), np.nan)
         by_count = not np.isnan(counts).any()
         identity = [*([ids] if id_column else []), *([counts] if by_count else [])]
@@ -113,6 +119,37 @@ class PlaceReader:
         usable_rows(table, [Fault(_repeats(identity), "a place is listed a second time", fix)], id_column, None)
         places = self._places(table.label, ids, {role: figures[role][keep] for role in OWN}, coordinates, known)
         return table, {int(k): places[counts == k] for k in np.unique(counts)} if by_count else {None: places}
+
+    def _placed(self, table: Table, known: Places | None) -> tuple[Located | None, Addressed | None]:
+        """Ids of the study's own places win over addresses, which are coarser."""
+        given, sites = self.located(table), self.sites
+        if not (sites.globe and self.keeps_coordinates) or (self.matrix is not None and sites.addressed is None):
+            return given, None
+        if given is not None and not self.settings.lat and (is_whole := np.isfinite(given.values).all(axis=0)).any():
+            refuse_misreading(table, given, given.values[:, is_whole], sites.sites.coordinates)
+        id_column = None if given else find_id(table, None, [])
+        is_address = id_column is not None and id_column in address_columns(table, self.settings).values()
+        if id_column and not (is_address and sites.addressed) and are_all_known(ids_of(table, id_column), sites, known):
+            return None, None
+        return with_addresses(table, given, self.settings, sites.home)
+
+    def _in_towns(self) -> Places:
+        from facloc.gazetteer.surroundings import towns_around
+
+        settings, sites = self.settings, self.sites
+        if self.matrix is not None or not sites.globe or sites.sites.coordinates is None:
+            raise settings.error(
+                "candidates", "towns needs sites with latitude and longitude or addresses, and no matrix."
+            )
+        size = settings.town_size or TOWN_SIZE
+        towns = towns_around(sites.sites.coordinates, size, sites.addressed.countries if sites.addressed else ())
+        if not len(towns):
+            raise settings.error("candidates", f"no town around the sites has {size:,} people; lower town_size.")
+        self.notes.append(f"The candidates are {counted(len(towns), 'town')} of at least {size:,} people.")
+        figures = shared_figures(self.costs, self.rules)
+        return Places.unlisted(
+            towns["label"].to_numpy(), np.ascontiguousarray(towns["lat", "lon"].to_numpy().T), **figures
+        )
 
     def _at_sites(self) -> Places:
         sites, table = self.sites.sites, self.sites.table
@@ -204,10 +241,16 @@ class PlaceReader:
 
 
 def _split_ids(items: list[Any], known: set[str], sites: SiteTable) -> list[Any]:
-    """'Reno,Boise' is two ids, unless a place has that very name."""
+    """'Reno,Boise' is two ids, unless a place has that very name. 'Reno, NV' is one."""
 
     def parts(item: Any) -> list[Any]:
-        is_one = not isinstance(item, str) or item in known or item in sites.sites.ids
+        is_one = not isinstance(item, str) or item in known or item in sites.sites.ids or "," not in item
+        if (
+            not is_one
+            and sites.globe
+            and not all(part.strip() in known or part.strip() in sites.sites.ids for part in item.split(","))
+        ):
+            is_one = is_town_with_region(item)
         return [item] if is_one else [part.strip() for part in item.split(",")]
 
     return [part for item in items for part in parts(item)]

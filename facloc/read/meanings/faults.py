@@ -16,7 +16,7 @@ class Fault:
     rows: Mask
     what: str
     fix: str
-    column: str | None = None  # Whose cells to quote.
+    column: str | tuple[str, ...] = ()  # Whose cells to quote.
 
 
 def not_numbers(values: Floats, column: str, what: str = "a number") -> Fault:
@@ -42,7 +42,8 @@ def usable_rows(
     first = next((fault for fault in faults if (fault.rows & real).any()), None)
     if first is not None and (not skip or bad.all()):
         rows = np.flatnonzero(first.rows & real)
-        cells = [table.cell(first.column, row) if first.column else "" for row in rows[:5]]
+        columns = [first.column] if isinstance(first.column, str) else first.column
+        cells = [", ".join(filter(None, (table.cell(column, row) for column in columns))) for row in rows[:5]]
         named = [
             table.where(row, id_column) + (f": {quoted(cell)}" if cell else "")
             for row, cell in zip(rows, cells, strict=False)

@@ -25,6 +25,12 @@ def find_id(table: Table, name: str | None, taken: Collection[str | None], for_m
     return next((column for column in unnamed if for_matrix or not table.counts_rows(column)), None)
 
 
+def numbering_column(table: Table) -> str | None:
+    """One such as 'Order ID', which names a row better than its address does."""
+    leading = [column for column in table.frame.columns[:_LEADING_COLUMNS] if not table.is_blank(column)]
+    return next((c for c in leading if name_words(shown(c))[-1:] in [("id",), ("no",), ("number",), ("order",)]), None)
+
+
 def ids_of(table: Table, column: str | None, prefix: str = "") -> pl.Series:
     """Ids as text. A row without one goes by its position."""
     ids = None if column is None else table.text(column)

@@ -1,6 +1,7 @@
 """Where facilities are that a table gives only by id."""
 
 import numpy as np
+import polars as pl
 
 from facloc.arrays import Floats
 from facloc.errors import listing, quoted
@@ -8,18 +9,20 @@ from facloc.model.places import Places
 from facloc.read.cells.headers import no_header
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import NAMES, ROLES, TOWNS, name_words, terms
+from facloc.read.meanings.addresses import places_named
 from facloc.read.meanings.coordinates import no_coordinates
 from facloc.read.meanings.ids import is_bare_number
 from facloc.read.meanings.matrix import Matrix
 from facloc.read.meanings.sites import SiteTable
+from facloc.settings import Settings
 
 _NAMING_WORDS = {*NAMES, *TOWNS, *ROLES["id"].names, *terms("address location label plant depot warehouse")}
 
 
 def looked_up(
-    table: Table, ids: list[str], site_table: SiteTable, matrix: Matrix | None, known: Places | None
+    table: Table, ids: list[str], site_table: SiteTable, matrix: Matrix | None, known: Places | None, settings: Settings
 ) -> Floats | None:
-    """Coordinates by id, from the known facilities or else from the sites. On a matrix they only draw the map."""
+    """Coordinates by id: of a known facility, a site, or a town of that name. On a matrix they only draw the map."""
     sites = site_table.sites
     found = {}
     if known is not None and known.coordinates is not None:
@@ -37,10 +40,23 @@ def looked_up(
             raise table.error("it has only ids, and several sites share one of them; add coordinates.")
         _refuse_namesakes(table, ids, site_table.table, site_rows)
     found |= {name: sites.coordinates[:, row] for name, row in site_rows.items()}
-    missing = [quoted(name) for name in ids if name not in found]
+    missing = [name for name in ids if name not in found]
     if missing and matrix is None:
-        raise no_coordinates(table, f"Add them, since no site or candidate is called {listing(missing)}")
+        towns: Floats = np.full((2, len(missing)), np.nan)
+        towns = places_named(missing, settings, site_table.home, table.label) if site_table.globe else towns
+        if unknown := [quoted(name) for name, lat in zip(missing, towns[0], strict=True) if np.isnan(lat)]:
+            kinds = "site, candidate or town" if site_table.globe else "site or candidate"
+            raise no_coordinates(table, f"Add them, since no {kinds} is called {listing(unknown)}")
+        found |= dict(zip(missing, towns.T, strict=True))
+        missing = []
     return None if missing else np.array([found[name] for name in ids]).T
+
+
+def are_all_known(ids: pl.Series, site_table: SiteTable, known: Places | None) -> bool:
+    """Whether each id is that of a known facility or of exactly one site."""
+    others = ids.filter(~ids.is_in([*known.ids] if known else [])).unique()
+    matches = site_table.sites.ids.filter(site_table.sites.ids.is_in(others.implode()))
+    return len(matches) == matches.n_unique() == len(others)
 
 
 def refuse_bare_list(table: Table, id_column: str, site_table: SiteTable, other_ids: list[str]) -> None:

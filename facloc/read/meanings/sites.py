@@ -6,17 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from facloc.arrays import Floats
+from facloc.arrays import Floats, Mask
 from facloc.errors import InputError, listing, quoted
 from facloc.model.problem import Sites
 from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
-from facloc.read.cells.vocabulary import FIGURES, ROLES, is_identifier, name_words, plain_name
+from facloc.read.cells.vocabulary import ADDRESS_PARTS, FIGURES, ROLES, is_identifier, name_words, plain_name
 from facloc.read.formats.sources import read_table
+from facloc.read.meanings.addresses import Addressed, with_addresses
+from facloc.read.meanings.at_sea import refuse_misreading
 from facloc.read.meanings.coordinates import AXES, Located, locate, no_coordinates
 from facloc.read.meanings.faults import Fault, blank_cells, negatives, not_numbers, usable_rows
 from facloc.read.meanings.flat_or_degrees import likeness_to_degrees
-from facloc.read.meanings.ids import find_id, ids_of
+from facloc.read.meanings.ids import find_id, ids_of, numbering_column
 from facloc.read.meanings.site_columns import rate_faults, tariff_of
 from facloc.read.meanings.totals import totals_rows
 from facloc.settings import Settings
@@ -35,6 +37,13 @@ class SiteTable:
     rates: Floats | None  # The sites' own transport rates, with NaN for the study's.
     named: dict[str, str]  # The table's columns for `served_by` and `by`.
     unused_figures: list[str]  # Where every site weighs 1 by default: the columns that might be the demand.
+    addressed: Addressed | None
+
+    @property
+    def home(self) -> str | None:
+        """The one country of the sites' addresses."""
+        countries = self.addressed.countries if self.addressed else ()
+        return countries[0] if len(countries) == 1 else None
 
     def require_demand(self, purpose: str) -> None:
         """Money and amounts depend on the scale of demand, so a default of 1 must not stand in for a column."""
@@ -58,17 +67,21 @@ def read_sites(settings: Settings) -> SiteTable:
         raise InputError("no sites given. Name a table of sites, or a scenario with -s that has a 'sites:' line.")
     named = {axis: getattr(settings, axis) for axis in AXES}
     equal = (settings.demand or "").lower() == "none"
-    given = [*named.values(), None if equal else settings.demand]
+    numeric = [*named.values(), None if equal else settings.demand]
     expected = Expected(
-        lambda names: numeric_columns(names, given, settings.id),
-        [name for name in (*given, settings.id) if name],
+        lambda names: numeric_columns(names, numeric, settings.id),
+        [name for name in (*numeric, settings.id, settings.postcode, settings.city) if name],
         ids_as_names=is_also_matrix(settings),
     )
     table = read_table(settings.sites, settings.origin("sites"), settings, expected, settings.sheet)
     on_matrix = settings.distances is not None
     located = locate(table, named)
+    given, addressed = located, None
+    # On a matrix coordinates only draw the map, so an address is looked up only on request.
+    if not on_matrix or any(getattr(settings, part) for part in ADDRESS_PARTS):
+        located, addressed = with_addresses(table, located, settings, are_sites=True)
     if located is None and not on_matrix:
-        raise no_coordinates(table, "Name them with --x and --y, or --lat and --lon")
+        raise no_coordinates(table, "Name them with --x and --y, --lat and --lon, --postcode or --city")
     demand_column = None if equal else table.find("demand", settings.demand, hints=True)
     used = {**(located.columns if located else {}), "demand": demand_column}
     asked = {
@@ -81,8 +94,13 @@ def read_sites(settings: Settings) -> SiteTable:
         used["transport_rate"] = rate_column
         faults = rate_faults(table, rate_column, settings.transport_rate is not None)
     id_column = find_id(table, settings.id, [*used.values(), *asked.values()], on_matrix)
+    if given is None and not on_matrix and settings.id is None and id_column in used.values():
+        id_column = numbering_column(table) or id_column
     used = {"id": id_column, **used, **asked}
-    table, sites, notes = _usable_sites(table, located, id_column, demand_column, faults, settings.skip_invalid)
+    keep, sites, notes = _usable_sites(table, located, id_column, demand_column, faults, settings.skip_invalid)
+    notes, table = notes + ([addressed.note(table, keep)] if addressed else []), table.kept(keep)
+    if given and given.globe and sites.coordinates is not None and not (on_matrix or settings.lat):
+        refuse_misreading(table, given, sites.coordinates)
     rates = table.numbers(rate_column) if rate_column and faults else None
     sites = replace(sites, tariff=tariff_of(sites.demand, rates, settings.min_charge > 0))
     weighed = settings.demand is not None or demand_column is not None
@@ -93,11 +111,11 @@ def read_sites(settings: Settings) -> SiteTable:
             f"To weigh by a numeric column ({listing(unused, most=12)}), name it with --demand."
         )
     if settings.transport_rate is not None or rates is not None:
-        notes += _unused_costs(table, used.values(), isinstance(settings.candidates, str))
+        notes += _unused_costs(table, used.values(), settings.candidates_are("sites"))
     if located and not (located.globe or on_matrix or settings.x or settings.y):
         notes += _doubts_about_degrees(table, sites, located)
     columns = {role: None if column is None else shown(column) for role, column in used.items()}
-    return SiteTable(sites, bool(located and located.globe), columns, notes, table, rates, asked, unused)
+    return SiteTable(sites, bool(located and located.globe), columns, notes, table, rates, asked, unused, addressed)
 
 
 def is_also_matrix(settings: Settings) -> bool:
@@ -113,7 +131,7 @@ def _usable_sites(
     demand_column: str | None,
     others: list[Fault],
     skip: bool,
-) -> tuple[Table, Sites, list[str]]:
+) -> tuple[Mask, Sites, list[str]]:
     demand = np.ones(len(table)) if demand_column is None else table.numbers(demand_column)
     faults = [totals_rows(table, id_column, demand if demand_column else None, list(located.values) if located else [])]
     faults += located.faults if located else []
@@ -133,7 +151,7 @@ def _usable_sites(
         raise table.error(
             f"{quoted(demand_column)} is zero in every row. Name another --demand column, or use --demand none."
         )
-    return table.kept(keep), sites, notes
+    return keep, sites, notes
 
 
 def _unused_figures(table: Table, used: Collection[str | None]) -> list[str]:

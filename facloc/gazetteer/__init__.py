@@ -1,0 +1,1 @@
+"""Postcodes, towns and land, from tables inside the package. Nothing here uses a network."""

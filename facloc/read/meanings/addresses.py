@@ -1,0 +1,149 @@
+"""Rows that give a postcode or a town in place of coordinates."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from facloc.arrays import Floats, Ints, Mask
+from facloc.errors import InputError, counted, inert, listing, quoted
+from facloc.read.cells.table import Table
+from facloc.read.cells.vocabulary import ADDRESS_PARTS, plain_name
+from facloc.read.meanings.coordinates import Located
+from facloc.read.meanings.faults import Fault
+from facloc.settings import Settings
+
+if TYPE_CHECKING:
+    from facloc.gazetteer.geocoding import Geocoded
+
+_CHOICES_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Addressed:
+    """How the rows were placed: each has a `Verdict`, or 0 if it had coordinates."""
+
+    verdicts: Ints
+    countries: tuple[str, ...]  # Empty unless every row was looked up.
+
+    def note(self, table: Table, kept: Mask) -> str:
+        from facloc.gazetteer.geocoding import Verdict
+
+        counts = np.bincount(self.verdicts[kept], minlength=len(Verdict) + 1).tolist()
+        largest = counts[Verdict.BY_LARGEST_TOWN]
+        ways = {"postcode": counts[Verdict.BY_POSTCODE], "town": counts[Verdict.BY_TOWN] + largest}
+        placed = listing([f"{counted(count, 'row')} by {way}" for way, count in ways.items() if count] or ["no row"])
+        taken = f" For {counted(largest, 'row')}, by far the largest town of its name was taken." * bool(largest)
+        return f"In {table.label}, placed {placed}.{taken}"
+
+
+def with_addresses(
+    table: Table, located: Located | None, settings: Settings, home: str | None = None, are_sites: bool = False
+) -> tuple[Located | None, Addressed | None]:
+    """The coordinates, with the blank ones looked up. Those that name no country prefer `home`."""
+    blank = np.ones(len(table), bool)
+    if located is not None:
+        if not located.globe or not np.isnan(located.values[0]).any():
+            return located, None
+        blank = table.blanks(located.columns["lat"]) & table.blanks(located.columns["lon"])
+    columns = address_columns(table, settings, are_sites) if blank.any() else {}
+    if not {"postcode", "city"} & set(columns):
+        return located, None
+    cells = {part: table.text(column).filter(blank) for part, column in columns.items()}
+    settings = replace(settings, country=None) if _names_a_column(table, settings.country) else settings
+    found, addresses = _look_up(cells, settings, home, are_sites)
+    values = np.full((2, len(table)), np.nan) if located is None else located.values.copy()
+    values[:, blank] = found.places["lat", "lon"].to_numpy().T[:, addresses]
+    verdicts, address_of = np.zeros(len(table), np.int8), np.zeros(len(table), np.intp)
+    verdicts[blank], address_of[blank] = found.places["verdict"].to_numpy()[addresses], addresses
+    faults = [] if located is None else [replace(fault, rows=fault.rows & ~blank) for fault in located.faults]
+    faults += _faults(found, verdicts, address_of, columns)
+    countries = tuple(found.places.drop_nulls()["country"].unique().sort()) if blank.all() else ()
+    return Located(values, True, (located.columns if located else {}) | columns, faults), Addressed(verdicts, countries)
+
+
+def address_columns(table: Table, settings: Settings, are_sites: bool = False) -> dict[str, str]:
+    """The sites must have the columns that the user named. Other tables may go by their own headers."""
+    columns = {}
+    for part in ADDRESS_PARTS:
+        name = getattr(settings, part)
+        is_named = _names_a_column(table, name) or (are_sites and part != "country")
+        column = table.find(part, name if is_named else None, hints=True)
+        if column is not None and not table.is_blank(column):
+            columns[part] = column
+    return columns
+
+
+def _names_a_column(table: Table, name: str | None) -> bool:
+    return name is not None and plain_name(name) in table.names.values()
+
+
+def _look_up(
+    cells: dict[str, pl.Series], settings: Settings, home: str | None, are_sites: bool = False
+) -> tuple["Geocoded", Ints]:
+    """The distinct addresses, and which of them each row has."""
+    from facloc.gazetteer.geocoding import geocode
+    from facloc.gazetteer.matching import country_code
+
+    rows, country = pl.DataFrame(cells), settings.country
+    if country is not None and country_code(country) is None:
+        if are_sites:
+            fix = "write a country's name or code, such as Germany or US, or the name of a column"
+            raise settings.error("country", f"{quoted(country)} is not a country; {fix}.")
+        country = None  # It names a column of the sites.
+    distinct = rows.unique(maintain_order=True).with_row_index("address")
+    numbers = rows.join(distinct, on=list(cells), how="left", nulls_equal=True, maintain_order="left")["address"]
+    missing = {part: pl.lit(None, pl.String) for part in ADDRESS_PARTS if part not in cells}
+    addresses = distinct.drop("address").with_columns(**missing)
+    addresses = addresses.with_columns(pl.col("country").replace("", None).fill_null(pl.lit(country, pl.String)))
+    return geocode(addresses, home), numbers.to_numpy()
+
+
+def places_named(names: list[str], settings: Settings, home: str | None, label: str) -> Floats:
+    """The coordinates of places typed as 'Nashville, TN'. NaN for a name that no town has."""
+    from facloc.gazetteer.geocoding import Verdict
+
+    found, addresses = _look_up({"city": pl.Series(names, dtype=pl.String)}, settings, home)
+    for name, address in zip(names, addresses.tolist(), strict=True):
+        if found.places["verdict"][address] >= Verdict.BLANK and (choices := found.choices(address)):
+            raise InputError(
+                f"{label}: {quoted(name)} is not a site or a candidate, and as a town it could be {_either(choices)}. "
+                "Write it with its region or country, or give its coordinates."
+            )
+    return found.places["lat", "lon"].to_numpy().T[:, addresses]
+
+
+def is_town_with_region(name: str) -> bool:
+    """'Reno, NV' is, and 'Reno, Boise' is not."""
+    from facloc.gazetteer.matching import is_region_or_country
+
+    return is_region_or_country(name.split(",")[1:])
+
+
+def _either(choices: list[str]) -> str:
+    return listing([quoted(choice) for choice in choices], most=_CHOICES_NAMED, last="or")
+
+
+def _faults(found: "Geocoded", verdicts: Ints, address_of: Ints, columns: dict[str, str]) -> list[Fault]:
+    from facloc.gazetteer.geocoding import Verdict
+
+    address = tuple(column for part, column in columns.items() if part != "country")
+    words = {
+        Verdict.BLANK: ("there are no coordinates, postcode or town", "Fill one in"),
+        Verdict.UNKNOWN_COUNTRY: ("the country is not known", "Write its name or its two-letter code"),
+        Verdict.UNSETTLED_COUNTRY: ("the country is not clear", "{}Name it with --country, or add a country column"),
+        Verdict.CONTRADICTION: ("the postcode is far from the town", "{}Correct one of the two, or blank it"),
+        Verdict.OTHER_REGION: ("the town is not in its region or country", "{}Correct it, or add a postcode"),
+        Verdict.AMBIGUOUS: ("several towns have the name", "{}Add the region or a postcode"),
+        Verdict.UNKNOWN: ("the place is not known", "{}Correct the spelling, or add a postcode or coordinates"),
+    }
+    faults = []
+    for verdict, (what, fix) in words.items():
+        if (rows := verdicts == verdict).any():
+            choices = found.choices(int(address_of[rows.argmax()]))
+            whose = "The first" if rows.sum() > 1 else "It"
+            named = f"{whose} could be {inert(_either(choices))}. " * bool(choices)
+            quote = tuple(columns.values()) if verdict is Verdict.UNKNOWN_COUNTRY else address
+            faults.append(Fault(rows, what, fix.replace("{}", named), quote))
+    return faults
