@@ -24,6 +24,7 @@ from hard import (
     real_tables_proven,
 )
 from networks import capacitated, capacitated_thorough, large_networks, pmed
+from places import places
 from proofs import bounds_hold, gaps
 from whole_cost import whole_cost
 
@@ -33,7 +34,7 @@ SUITES = {
         *(kmeans_records, distance_records, thorough_records, speed, scaling, shapes, segments),
         *(pmed, capacitated, capacitated_thorough, large_networks, gaps, bounds_hold, features),
         *(hard_capacitated, hard_p_centre, hard_covering, hard_p_median, hard_fixed_charge, whole_cost),
-        *(real_tables, real_tables_proven, against_highs),
+        *(real_tables, real_tables_proven, against_highs, places),
     )
 }
 

@@ -15,6 +15,10 @@ plant_cost: 1
 # y: y
 # lat: latitude
 # lon: longitude
+# postcode: ZIP           # for rows without coordinates
+# city: Town
+# region: State
+# country: US             # or a column
 # demand: none
 # sheet: Sites            # or, for any input, book.xlsx#Sites
 # encoding: cp1252
@@ -25,7 +29,8 @@ plant_cost: 1
 # served_by: depot        # the sites' column that names today's facility
 # must_open: [{id: Promised, x: 5, y: 6}]
 # sources: [{id: Port, x: 0, y: 0, share: 60%}, {id: Works, x: 7, y: 7, share: 40%}]
-# candidates: sites       # or a file, or a list
+# candidates: sites       # or towns, a file or a list
+# town_size: 50_000
 # distances: roads.csv
 # matrix_site: customer
 # matrix_facility: depot

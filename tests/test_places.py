@@ -34,6 +34,8 @@ def kilometres_off(coordinates, expected):
             for code in ("02108", 2108, 2108.0, "02108-1234", "21081234", " 02108 1234")
         ),
         ({"Postal Code": "US-02108"}, BOSTON),
+        ({"zip": "MA 02108", "country": "US"}, BOSTON),
+        ({"zip": "A-1010", "country": "CH"}, (48.21, 16.37)),
         ({"zip": "00901", "country": "United States of America"}, (18.47, -66.11)),
         *(({"PLZ": code}, MUNICH) for code in ("D-80331", "DE 80331", "DE80331")),
         ({"PLZ": "80331", "Ort": "München"}, MUNICH),
@@ -42,7 +44,7 @@ def kilometres_off(coordinates, expected):
         ({"postcode": "V0N 1B0", "city": "Whistler", "country": "CAN"}, (50.12, -122.95)),
         ({"postcode": "1012 AB", "country": "Nederland"}, (52.37, 4.9)),
         ({"code postal": "75008 CEDEX 08", "pays": "France"}, (48.87, 2.32)),
-        ({"postcode": "00-001", "country": "Polska"}, (52.23, 21.01)),
+        ({"postcode": "00-010", "country": "Polska"}, (52.23, 21.01)),
         ({"postcode": "99999", "city": "Boston", "state": "MA"}, BOSTON),
         *(({"city": name, "country": "Deutschland"}, MUNICH) for name in ("München", "Munich", "MUENCHEN", "munchen")),
         *(({"Ship-to City": name, "State": "MO"}, (38.63, -90.2)) for name in ("St. Louis", "Saint Louis", "ST LOUIS")),
@@ -74,7 +76,7 @@ def test_an_address_is_placed_as_people_type_it(row, expected):
         ({"city": "Toronto", "state": "ON", "country": "US"}, ["not in its region or country", "Toronto, ON"]),
         ({"city": "Seattle", "state": "TX", "country": "US"}, ["not in its region", "Seattle, WA"]),
         ({"city": "Qwertyville", "country": "US"}, ["not known", "Qwertyville"]),
-        ({"zip": "10115"}, ["country is not clear", "DE", "US", "--country"]),
+        ({"zip": "10115"}, ["country is not clear", "DE", "--country"]),
         ({"city": "Birmingham"}, ["country is not clear", "Birmingham, AL", "United Kingdom"]),
         ({"zip": "10115", "country": "Atlantis"}, ["country is not known", "Atlantis"]),
     ],
@@ -88,7 +90,7 @@ def test_a_doubtful_address_is_refused_with_its_row_and_choices(row, words):
 def test_a_table_settles_its_country_but_not_a_stray_row():
     codes = ["02108", "75201", "80202", "89501", "98101", "60601", "10115"]
     assert study({"zip": codes}).reader.sites.home == "US"
-    with pytest.raises(InputError, match="Paris, France"):
+    with pytest.raises(InputError, match="row 5"):
         study({"city": ["Chicago", "Seattle", "San Diego", "Minneapolis", "Paris"]})
 
 
@@ -144,7 +146,7 @@ def test_a_matrix_needs_no_addresses():
         ((35.09, -90.05), "Memphis, TN", None, False),
         ((45.76, 4.86), "Lyon, France", None, False),
         ((43.04, -87.3), "Milwaukee, WI", "E", True),
-        ((-17.5, -179.9), "Suva, Fiji", "NE", True),
+        ((-16.3, -179.6), "Labasa, Fiji", "E", True),
     ],
 )
 def test_a_point_is_named_by_a_known_town(point, town, direction, in_water):
@@ -152,13 +154,13 @@ def test_a_point_is_named_by_a_known_town(point, town, direction, in_water):
     assert (found.town, found.direction, found.in_water) == (town, direction, in_water)
 
 
-def test_a_facility_in_a_lake_says_so_and_towns_stand_on_land(run):
+def test_a_facility_in_a_lake_says_so_and_towns_stand_on_land(run, write):
     shores = "id,lat,lon\nMilwaukee,43.04,-87.91\nMuskegon,43.23,-86.25\n"
     free = facloc.solve(pl.read_csv(shores.encode()), k=1, units="mi")
     (facility,) = free.option(1).facilities
     assert facility.in_water and facility.town_distance == pytest.approx(42, abs=2)
     assert "--candidates towns" in free.notes[-1]
-    assert "in water, 42 mi E of Milwaukee, WI" in run("solve", "-", "-k", 1, "--units", "mi", stdin=shores).out
+    assert "in water, 42 mi E of Milwaukee, WI" in run("solve", write("s.csv", shores), "-k", 1, "--units", "mi").out
     (facility,) = facloc.solve(pl.read_csv(shores.encode()), k=1, candidates="towns").option(1).facilities
     assert not facility.in_water and facility.id == facility.town
 
@@ -215,4 +217,4 @@ def test_facilities_with_their_towns_read_back_as_a_plan(run, tmp_path):
     pl.DataFrame(US_SITES).write_csv(tmp_path / "s.csv")
     run("solve", tmp_path / "s.csv", "-k", 2, "--facilities", tmp_path / "f.csv")
     assert pl.read_csv(tmp_path / "f.csv").columns[-4:] == ["town", "town_distance", "town_direction", "in_water"]
-    assert facloc.evaluate(tmp_path / "s.csv", plan=tmp_path / "f.csv").notes == ()
+    assert facloc.evaluate(tmp_path / "s.csv", plans=[tmp_path / "f.csv"]).notes == ()

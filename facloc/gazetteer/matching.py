@@ -33,8 +33,12 @@ def parsed(addresses: pl.DataFrame) -> pl.DataFrame:
     def iso(name: pl.Expr) -> pl.Expr:
         return name.replace_strict(tables.countries(), default=None, return_dtype=pl.String)
 
+    # In the US, 'DE 19801' is in Delaware.
+    regions = tables.regions().select(pl.concat_str("country", "area_spelling")).to_series()
+    letters = folded(pl.col("prefix"))
+    is_region = pl.concat_str(iso(pl.col("land")), letters).is_in(regions.implode()).fill_null(False)
     return forms.with_columns(
-        iso=pl.coalesce(iso(folded(pl.col("prefix"))), iso(pl.col("land"))),
+        iso=pl.coalesce(pl.when(~is_region).then(iso(letters)), iso(pl.col("land"))),
         area_as_country=pl.when("is_typed_area").then(iso(pl.col("area_spelling"))),
         has_unknown_country=pl.col("land").is_not_null() & iso(pl.col("land")).is_null(),
     )

@@ -133,7 +133,7 @@ FIGURES = (
     "capacity",
     "handling_cost",
 )  # The roles of a facility's own figures.
-KNOWN_NAMES = {name for role in ROLES.values() for name in role.names} - {"%"}
+KNOWN_NAMES = {name for role in ROLES.values() for name in role.names} - {"%", *TOWNS[1:]}
 
 
 def is_identifier(header: str) -> bool:

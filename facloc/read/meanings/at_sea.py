@@ -9,14 +9,16 @@ from facloc.read.meanings.coordinates import Located
 
 _SAMPLE = 500
 _MOSTLY_ASHORE, _CLEARLY_MORE = 0.85, 0.35  # Shares of the rows: for the other reading, and its lead.
+_FEW_ROWS, _LEAD_IF_FEW = 20, 0.75  # A few places on a coast can fall either way by chance.
+_FAR_DEGREES = 10
 _ANTARCTICA = -60  # America's east coast lands there when swapped.
 
 
 def refuse_misreading(table: Table, located: Located, values: Floats, sites: Floats | None = None) -> None:
     """For facilities, the other reading must also bring them among the `sites`."""
     sample = values[:, :: values.shape[1] // _SAMPLE + 1]
-    as_given = _share_ashore(sample)
-    if as_given + _CLEARLY_MORE > 1:
+    needed = _share_ashore(sample) + (lead := _CLEARLY_MORE if sample.shape[1] >= _FEW_ROWS else _LEAD_IF_FEW)
+    if needed > 1 or (sites is None and sample.shape[1] == 1):
         return
     lat, lon = (quoted(shown(located.columns[axis])) for axis in ("lat", "lon"))
     swap = "Exchange the two headers" if lat != lon else "Write the latitude first"
@@ -27,10 +29,10 @@ def refuse_misreading(table: Table, located: Located, values: Floats, sites: Flo
         is_possible = (np.abs(other[0]) <= 90).all() and (np.abs(other[1]) <= 360).all()
         if sites is not None and is_possible:
             middle = np.median(sites[:, :: sites.shape[1] // _SAMPLE + 1], axis=1, keepdims=True)
-            is_possible = np.abs(other - middle).sum() < np.abs(sample - middle).sum() / 2
-        if is_possible and _share_ashore(other) >= max(_MOSTLY_ASHORE, as_given + _CLEARLY_MORE):
+            is_possible = 2 * np.abs(other - middle).mean() + _FAR_DEGREES < np.abs(sample - middle).mean()
+        if is_possible and _share_ashore(other) >= max(_MOSTLY_ASHORE, needed):
             raise table.error(
-                f"{1 - as_given:.0%} of the places lie at sea or in Antarctica, but on land {cause}. {fix}. "
+                f"{1 - needed + lead:.0%} of the places lie at sea or in Antarctica, but on land {cause}. {fix}. "
                 f"If they really are there, say so with --lat {lat} --lon {lon}."
             )
 

@@ -51,13 +51,14 @@ class PlaceReader:
 
         `keys` are what a row that is typed into a scenario may have beside its id and coordinates.
         """
+        source = _split_ids(source, known, self.sites) if isinstance(source, list) else source
         return self._grouped(self.table(source, origin, keys), prefix, known)
 
     def one_group(self, source: Any, key: str, prefix: str, known: Places | None = None) -> Places:
         is_built = key == "existing"
         keys = [role for role in OWN if is_built or role != "closing_cost"]
         if isinstance(source, list) and key != "distances":
-            source = _split_ids(source, {*(known.ids if known else ())}, self.sites)
+            source = _split_ids(source, known, self.sites)
         table, groups = self._grouped(self.table(source, self.settings.origin(key), keys), prefix, known, is_built)
         if len(groups) > 1:
             raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep the rows of one k.")
@@ -240,18 +241,18 @@ class PlaceReader:
             )
 
 
-def _split_ids(items: list[Any], known: set[str], sites: SiteTable) -> list[Any]:
-    """'Reno,Boise' is two ids, unless a place has that very name. 'Reno, NV' is one."""
+def _split_ids(items: list[Any], known: Places | None, sites: SiteTable) -> list[Any]:
+    """'Reno,Boise' is two ids, unless a place has that very name. 'Reno, NV' is one town."""
+    names = {*(known.ids if known else ())}
+
+    def is_id(name: str) -> bool:
+        return name in names or name in sites.sites.ids
 
     def parts(item: Any) -> list[Any]:
-        is_one = not isinstance(item, str) or item in known or item in sites.sites.ids or "," not in item
-        if (
-            not is_one
-            and sites.globe
-            and not all(part.strip() in known or part.strip() in sites.sites.ids for part in item.split(","))
-        ):
-            is_one = is_town_with_region(item)
-        return [item] if is_one else [part.strip() for part in item.split(",")]
+        if not isinstance(item, str) or "," not in item or is_id(item):
+            return [item]
+        ids = [part.strip() for part in item.split(",")]
+        return [item] if sites.globe and not all(map(is_id, ids)) and is_town_with_region(item) else ids
 
     return [part for item in items for part in parts(item)]
 
