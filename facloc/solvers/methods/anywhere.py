@@ -10,13 +10,13 @@ from facloc.model import cost_model
 from facloc.model.places import Places
 from facloc.model.problem import Problem, Rules
 from facloc.model.proofs import least_value
-from facloc.model.solution import Outcome, Solution
+from facloc.model.solution import Outcome, Solution, Status
 from facloc.solvers.assignment.capacitated import EXACT_SITES
 from facloc.solvers.bounds.anywhere import Favourites, bound_anywhere, is_wanted
 from facloc.solvers.continuous.multilevel import best_centres, best_with_starts
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.discrete.selection import choose
-from facloc.solvers.effort import Work
+from facloc.solvers.effort import Proofs, Work
 from facloc.solvers.evaluation import evaluate
 from facloc.solvers.location_allocation.alternation import alternate, carry_to_rows
 from facloc.solvers.location_allocation.jumps import explore, shake_exactly
@@ -26,6 +26,7 @@ from facloc.solvers.methods.packing import pack_anywhere, suits_packing
 from facloc.solvers.methods.relaxed_anywhere import relaxed_choices
 
 _POINTS_PER_FACILITY = 32
+_MOST_SITES_PACKED_HASTILY = 2000  # Packing takes a matrix of all pairs of sites.
 _FINISHING_BUDGET = 6e8
 _ALTERNATIONS_ON_FEW_SITES = 8
 
@@ -44,9 +45,12 @@ def place_anywhere(problem: Problem, k: int, starts: Sequence[Places], work: Wor
     unconstrained = problem.with_new(centres[:, fixed_count:])
     if solution := _if_nothing_binds(problem, unconstrained, work):
         return Outcome(solution, bound)
-    outcome = pack_anywhere(problem, unconstrained, starts, work) if suits_packing(problem, k) else Outcome()
-    if outcome.solution is None or not outcome.solution.feasible:
-        outcome = _under_constraints(problem, unconstrained, starts, work)
+    searches = [pack_anywhere] * suits_packing(problem, k) + [_under_constraints]
+    is_hurried = work.proofs is Proofs.UNWANTED and len(problem.sites) > _MOST_SITES_PACKED_HASTILY
+    outcome = Outcome()
+    for search in reversed(searches) if is_hurried else searches:
+        if outcome.status is not Status.FEASIBLE:
+            outcome = search(problem, unconstrained, starts, work).checked(filter(None, [outcome.solution]))
     return Outcome(outcome.solution, max(bound, outcome.proof, key=least_value))
 
 
