@@ -12,6 +12,7 @@ from facloc.model.objectives import OBJECTIVES
 from facloc.solvers.effort import EFFORTS
 from facloc.values import Percent
 
+_DECLINABLE = ("demand", "postcode", "city", "region")  # For these, none says to use no column.
 TOWN_SIZE = 25_000
 _UNSET = ("none", "null", "~")
 
@@ -84,7 +85,7 @@ class Schema:
                 raise InputError(f"{entry.origin.prefix}unknown key {quoted(name)}.{hint}")
             only = entry.value[0] if isinstance(entry.value, tuple) and len(entry.value) == 1 else entry.value
             word = only.strip().lower() if isinstance(only, str) else None
-            if entry.value is None or (word in _UNSET and (name, word) != ("demand", "none")):
+            if entry.value is None or (word in _UNSET and not (word == "none" and name in _DECLINABLE)):
                 continue
             try:
                 if word == "":

@@ -57,6 +57,12 @@ def kilometres_off(coordinates, expected):
             for name in ("Nashville, TN", "Nashville TN", "Nashville, Tennessee, USA", "Nashville")
         ),
         ({"city": "Cologne"}, (50.94, 6.96)),
+        ({"city": "Miami", "state": "Okla.", "country": "US"}, (36.87, -94.88)),
+        ({"city": "Frankfurt (Oder)", "country": "DE"}, (52.35, 14.55)),
+        ({"city": "Lyon Cedex 03", "country": "FR"}, (45.75, 4.85)),
+        ({"city": "Chicago", "zip": "606", "country": "US"}, (41.85, -87.65)),
+        ({"city": "Chicago", "region": "East", "country": "US"}, (41.85, -87.65)),
+        ({"Ship To City": "Dallas, TX", "Billing ZIP": "43215"}, DALLAS),
     ],
 )
 def test_an_address_is_placed_as_people_type_it(row, expected):
@@ -75,6 +81,11 @@ def test_an_address_is_placed_as_people_type_it(row, expected):
         ({"city": "Chicago", "state": "NY", "zip": "98101", "country": "US"}, ["postcode is far from"]),
         ({"city": "Toronto", "state": "ON", "country": "US"}, ["not in its region or country", "Toronto, ON"]),
         ({"city": "Seattle", "state": "TX", "country": "US"}, ["not in its region", "Seattle, WA"]),
+        ({"state": "TX", "zip": "10001", "country": "US"}, ["postcode is far from"]),
+        ({"city": "Dallas, Texsa", "country": "US"}, ["region is not known"]),
+        ({"zip": "606", "country": "US"}, ["three digits"]),
+        ({"city": "None"}, ["no coordinates, postcode or town"]),
+        ({"city": "Salem, IN"}, ["Salem, IN", "Salem, India"]),
         ({"city": "Qwertyville", "country": "US"}, ["not known", "Qwertyville"]),
         ({"zip": "10115"}, ["country is not clear", "DE", "--country"]),
         ({"city": "Birmingham"}, ["country is not clear", "Birmingham, AL", "United Kingdom"]),
@@ -89,7 +100,7 @@ def test_a_doubtful_address_is_refused_with_its_row_and_choices(row, words):
 
 def test_a_table_settles_its_country_but_not_a_stray_row():
     codes = ["02108", "75201", "80202", "89501", "98101", "60601", "10115"]
-    assert study({"zip": codes}).reader.sites.home == "US"
+    assert study({"zip": codes}).reader.sites.home() == "US"
     with pytest.raises(InputError, match="row 5"):
         study({"city": ["Chicago", "Seattle", "San Diego", "Minneapolis", "Paris"]})
 
@@ -128,6 +139,27 @@ def test_every_list_of_places_takes_addresses_and_names():
         study(US_SITES, must_open="Columbus")
 
 
+def test_a_typed_name_is_read_in_the_sites_country_and_shown():
+    read = study(US_SITES, must_open=["Salem, IN", "Shanghai"])
+    assert kilometres_off(read.problem.places.coordinates, [(38.61, -86.1), (31.22, 121.46)]) < 5
+    assert "'Shanghai' is Shanghai, China" in read.notes[0]
+    with pytest.raises(InputError, match="Rotterdam, Netherlands"):
+        study(US_SITES, country="US", must_open="Rotterdam")
+
+
+def test_orders_name_their_depot_without_its_state():
+    orders = {"zip": ["02108", "89501"], "depot": ["Reno", "Dallas"]}
+    read = study(orders, country="US", existing=["Dallas, TX", "Reno, NV"], served_by="depot")
+    assert read.flows_today.tolist() == [1, 0]
+
+
+def test_a_named_postcode_wins_over_other_coordinates_and_none_declines_one():
+    sites = {"Customer ZIP": ["75201"], "DC Lat": [39.96], "DC Lon": [-83.0]}
+    assert kilometres_off(study(sites, postcode="Customer ZIP", country="US").problem.sites.coordinates, [DALLAS]) < 5
+    sites = {"city": ["Dallas, TX"], "zip": ["43215"]}
+    assert kilometres_off(study(sites, postcode="none").problem.sites.coordinates, [DALLAS]) < 5
+
+
 def test_a_sites_id_wins_over_a_town_of_that_name():
     sites = [{"city": "Dallas", "lat": 45.0, "lon": -100.0}]
     assert study(sites, existing={"city": ["Dallas"]}).problem.places.coordinates.T.tolist() == [[45.0, -100.0]]
@@ -144,6 +176,7 @@ def test_a_matrix_needs_no_addresses():
         ((32.26, -97.48), "Fort Worth, TX", "S", False),
         ((40.65, -73.95), "New York City, NY", None, False),
         ((35.09, -90.05), "Memphis, TN", None, False),
+        ((31.78, -106.36), "El Paso, TX", "E", False),
         ((45.76, 4.86), "Lyon, France", None, False),
         ((43.04, -87.3), "Milwaukee, WI", "E", True),
         ((-16.3, -179.6), "Labasa, Fiji", "E", True),

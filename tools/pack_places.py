@@ -26,10 +26,10 @@ LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl")
 LOCAL_LANGUAGES = ("pl", "cs", "sv", "da", "nb_NO", "fi", "hu", "ro", "tr", "el", "ru", "ja", "ko", "zh_CN")
 US_TERRITORIES = ("PR", "VI", "GU", "AS", "MP")  # They have ZIP codes, and are written as states.
 SHARED_POSTCODES = {"FR": ("GP", "MQ", "GF", "RE", "YT", "MC"), "GB": ("IM", "JE", "GG"), "FI": ("AX",)}
-CODED_REGIONS = ("US", "CA", "AU")  # Where people say the state, and not the country.
 COMMON_NAMES = {"GB": ("UK", "Great Britain", "England", "Scotland", "Wales", "Northern Ireland"), "NL": ("Holland",)}
 COMMON_NAMES |= {"KR": ("Korea",), "CZ": ("Czech Republic",), "TR": ("Turkey",), "AE": ("UAE",), "GR": ("EL",)}
 LANDMARK_PEOPLE, REMOTE_PEOPLE, REMOTE_KM = 15_000, 2000, 100
+SHORTENED_LENGTHS, COMPASS = (3, 4, 5), ("west", "south", "north")
 SAME_PLACE_KM, LIKENESS = 25, 0.75
 GENERIC_WORDS = r"(?i)\b(state|province|region|department|county|prefecture|governorate|municipality|oblast|of|the)\b"
 
@@ -82,6 +82,15 @@ def pack_regions():
     for country, area, name in listed + [("US", code, name) for code, _, name in territories.iter_rows()]:
         areas[country] |= dict.fromkeys(fold([name, *pl.Series([name]).str.replace_all(GENERIC_WORDS, "")]), area)
     spellings |= {(country, area, name) for country, own in areas.items() for name, area in own.items()}
+    for country in tables.CODED_REGIONS:
+        # Okla., Calif. and the like.
+        starts = [(name[:length], area) for name, area in areas[country].items() for length in SHORTENED_LENGTHS]
+        spellings |= {
+            (country, area, start)
+            for start, area in starts
+            if {a for s, a in starts if s == start} == {area} and start not in COMPASS
+        }
+    spellings.add(("US", "FL", "fla"))
     in_others, area_of = translations("iso3166-2", LANGUAGES), {}
     for region in sorted(pycountry.subdivisions, key=lambda region: (region.parent_code is not None, region.code)):
         own, code = areas[region.country_code], region.code[3:]
@@ -103,7 +112,7 @@ def pack_regions():
     return codes
 
 
-def pack_postcodes():
+def pack_postcodes(towns):
     table = as_state(read("postcodes").rename({"lat_e3": "lat", "lon_e3": "lon"}), area=False)
     table = table.select("country", "lat", "lon", code=prefix_and_code(pl.col("postcode"))[1])
     shared = [
@@ -113,10 +122,8 @@ def pack_postcodes():
     districts = table.filter(country="PT").with_columns(pl.col("code").str.head(4))
     table = pl.concat([table, *shared, districts]).with_columns(without_zeros(pl.col("code"))).drop_nulls()
     table = table.group_by("country", "code").agg(pl.col("lat", "lon").median().round().cast(pl.Int32))
-    write(
-        "postcodes",
-        table.filter(pl.col("code") != "", (pl.col("lat") != 0) | (pl.col("lon") != 0)).sort("country", "code"),
-    )
+    table = table.filter(pl.col("code") != "", (pl.col("lat") != 0) | (pl.col("lon") != 0)).sort("country", "code")
+    write("postcodes", table.with_columns(area=towns["area"].gather(KDTree(points(towns)).query(points(table))[1])))
 
 
 def districts_among(towns):
@@ -183,7 +190,7 @@ def pack_towns(codes):
     )
     towns = as_state(towns)
     towns = with_postal_towns(towns.with_columns(is_district=districts_among(towns)), codes)
-    states = {f"{country} {area}": code for (country, area), code in codes.items() if country in CODED_REGIONS}
+    states = {f"{country} {area}": code for (country, area), code in codes.items() if country in tables.CODED_REGIONS}
     names = {code: name.removeprefix("The ") for code, _, name in read("countries").iter_rows()}
     within = pl.concat_str("country", "area", separator=" ").replace_strict(
         states, default=pl.col("country").replace(names)
@@ -195,7 +202,10 @@ def pack_towns(codes):
     real = towns.filter(~pl.col("is_district"), pl.col("population") >= REMOTE_PEOPLE)
     is_large = real["population"].to_numpy() >= LANDMARK_PEOPLE
     is_remote = KDTree(points(real)[is_large]).query(points(real))[0] * GLOBE.scale > REMOTE_KM
-    write("landmarks", real.filter(is_large | is_remote).select("name", "within", "population", "lat", "lon"))
+    write(
+        "landmarks", real.filter(is_large | is_remote).select("name", "within", "country", "population", "lat", "lon")
+    )
+    return towns
 
 
 def pack_land():
@@ -205,6 +215,5 @@ def pack_land():
 
 
 pack_countries()
-pack_postcodes()
-pack_towns(pack_regions())
+pack_postcodes(pack_towns(pack_regions()))
 pack_land()

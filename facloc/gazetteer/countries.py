@@ -6,6 +6,8 @@ from facloc.gazetteer import tables
 from facloc.gazetteer.matching import DOMINANCE, agreeing
 
 _FITS_ALL, _FITS_TOO = 0.95, 0.8  # Shares of a table's addresses: for its one country, and for a rival.
+_FEWEST_FITTING = 3  # From so many, one stray address does not unsettle a short table.
+_WELL_KNOWN = 200_000  # People.
 _BY_CODE, _BY_NAME, _BY_REGION, _BY_BOTH = range(4)  # How strongly a match speaks for a country.
 
 
@@ -36,14 +38,17 @@ def settled_countries(possible: pl.DataFrame, home: str | None) -> pl.DataFrame:
     home, people = home or _common_country(possible), pl.col("people")
     is_home, is_alone = pl.col("country") == (home or ""), pl.len().over("address") == 1
     is_dominant = people > DOMINANCE * (people.sum().over("address") - people)
-    # At home, Paris may be either. Abroad, a bare name or code may be a slip of the pen.
-    at_home = is_home & ~(is_dominant & ~is_home).any().over("address")
-    is_proven = is_alone & (pl.col("strength") >= _BY_REGION)
-    is_settled = is_proven | (at_home if home else is_dominant | (is_alone & (pl.col("strength") > _BY_CODE)))
+    # Without a region, Paris may be the one at home or the one abroad. With one, 'Salem, IN' is at home or in doubt.
+    has_region = pl.col("strength") >= _BY_REGION
+    at_home = is_home & (has_region | ~(is_dominant & ~is_home).any().over("address"))
+    # Abroad, a small town's bare name or a bare code may be a slip of the pen.
+    abroad = (people >= _WELL_KNOWN) & ~is_home.any().over("address") if home else pl.col("strength") > _BY_CODE
+    is_settled = at_home | (is_alone & has_region) | (abroad & ~has_region & (is_dominant | is_alone))
     return possible.filter(is_settled).select("address", settled="country")
 
 
 def _common_country(possible: pl.DataFrame) -> str | None:
     counts = possible["country"].value_counts(sort=True)
-    shares = [*(counts["count"] / (possible["address"].n_unique() or 1)), 0.0, 0.0]
-    return counts["country"][0] if shares[0] >= _FITS_ALL and shares[1] < _FITS_TOO * shares[0] else None
+    (most, rival, *_), total = [*counts["count"], 0, 0], possible["address"].n_unique()
+    fits_all = most >= min(_FITS_ALL * total, max(total - 1, _FEWEST_FITTING))
+    return counts["country"][0] if total and fits_all and rival < _FITS_TOO * most else None

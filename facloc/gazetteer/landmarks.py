@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from facloc.arrays import Floats, blocks
+from facloc.arrays import Floats, Ints, blocks
 from facloc.gazetteer import tables
 from facloc.gazetteer.land import is_ashore
 from facloc.spatial.geometry import EARTH_RADIUS, Sphere
@@ -17,6 +17,7 @@ _FAME, _NEAR_KM = 0.4, 2.0
 _KM_PER_ROOT_OF_PEOPLE, _RADIUS_KM = 0.01, (3.0, 25.0)
 _SEARCHED_KM = 1500  # Around the points. No town is famous enough to win from farther, unless there is none nearer.
 _AT_THE_CENTRE_KM = 3.0  # Some towns stand on islands that the map of land does not show.
+_BORDER_KM = 15  # Beyond the nearest town. One of another country within this may be on the right side.
 _COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 
 
@@ -33,21 +34,43 @@ def town_radius(population: Floats) -> Floats:
 
 
 @cache
-def _landmarks() -> tuple[pl.Series, Floats, Floats]:
-    table = tables.landmarks().select("lat", "lon", "population", label=tables.label()).collect()
-    return table["label"], _GLOBE.embed(table["lat", "lon"].to_numpy().T), table["population"].to_numpy().astype(float)
+def _landmarks() -> tuple[pl.Series, Floats, Floats, pl.Series]:
+    table = tables.landmarks().select("lat", "lon", "population", "country", label=tables.label()).collect()
+    points = _GLOBE.embed(table["lat", "lon"].to_numpy().T)
+    return table["label"], points, table["population"].to_numpy().astype(float), table["country"]
+
+
+@cache
+def _known_points(country: str) -> Floats:
+    known = pl.concat(table([country]).select("lat", "lon") for table in (tables.towns, tables.postcodes))
+    return _GLOBE.embed(known.collect().to_numpy().T)
+
+
+def _own_side(point: Floats, rivals: Ints, countries: pl.Series) -> int:
+    """By a border, the first of the `rivals` in the country that has the nearest village or postcode."""
+    sides = countries.gather(rivals).to_list()
+    side = max(dict.fromkeys(sides), key=lambda country: float((point @ _known_points(country)).max()))
+    return int(rivals[sides.index(side)])
 
 
 def whereabouts(coordinates: Floats) -> list[Whereabouts]:
-    (labels, towns, people), points = _landmarks(), _GLOBE.embed(coordinates)
+    (labels, towns, people, countries), points = _landmarks(), _GLOBE.embed(coordinates)
     beyond = np.maximum(points.min(axis=1)[:, None] - towns, towns - points.max(axis=1)[:, None]).max(axis=0)
     near = np.flatnonzero(beyond <= max(beyond.min(), 0) + _SEARCHED_KM / _GLOBE.scale)
     nearby, obscurity, radii = towns[:, near], people[near] ** -_FAME, town_radius(people[near])
-    best = np.empty(points.shape[1], int)
+    best, countries = np.empty(points.shape[1], int), countries.gather(near)
+    sides = countries.rank("dense").to_numpy()
     for part in blocks(len(best), len(near)):
         apart = _GLOBE.scale * np.sqrt(np.abs(2 - 2 * points[:, part].T @ nearby))
         # A town that holds the point wins over any that does not.
-        best[part] = ((apart + _NEAR_KM) * obscurity + (apart > radii) * _GLOBE.scale).argmin(axis=1)
+        scores = (apart + _NEAR_KM) * obscurity + (apart > radii) * _GLOBE.scale
+        best[part] = scores.argmin(axis=1)
+        is_close = apart <= apart.min(axis=1, keepdims=True) + _BORDER_KM
+        for row in np.flatnonzero((is_close & (sides != sides[best[part], None])).any(axis=1)):
+            rivals = np.union1d(np.flatnonzero(is_close[row]), best[part][row])
+            best[part.start + row] = _own_side(
+                points[:, part.start + row], rivals[scores[row, rivals].argsort()], countries
+            )
     away = points - nearby[:, best]
     kilometres = _GLOBE.distance((away * away).sum(axis=0))
     north, east = ((axis * away).sum(axis=0) for axis in _GLOBE.frame(nearby[:, best]))

@@ -7,24 +7,20 @@ from facloc.gazetteer.spelling import KNOWN_PARTS, OLD_PREFIXES, folded, prefix_
 
 _AGREEING_KM = 80  # A rural postcode can lie this far from the town that it is named for.
 DOMINANCE = 20  # A town is meant if it has this many times the people of all its distant namesakes together.
+# As in Wetter (Hessen), Lyon Cedex 03, Dublin 2 and Frankfurt/Main.
+_QUALIFIER = r"(?i)\s*(\(|/|\bcedex\b|\s\d).*"
 _TRAILING_CODE = r"^(.*\p{Ll}\.?)\s+([A-Z]{2,3})$"
 
 
 def parsed(addresses: pl.DataFrame) -> pl.DataFrame:
     """The compared forms: `code`, `spelling`, `area_spelling` and `iso`. A city may hold 'Nashville, TN, USA'."""
-    city = (
-        pl.col("city")
-        .str.replace(r"\s*\(.*\)", "")
-        .str.replace(_TRAILING_CODE, "$1,$2")
-        .str.replace_all(r",\s*,", ",")
-        .str.splitn(",", 3)
-        .struct
-    )
+    city = pl.col("city").str.replace(_TRAILING_CODE, "$1,$2").str.replace_all(r",\s*,", ",").str.splitn(",", 3).struct
     prefix, code = prefix_and_code(pl.col("postcode"))
     forms = addresses.with_row_index("address").with_columns(
         code=code,
         prefix=prefix.replace(OLD_PREFIXES),
         spelling=folded(city.field("field_0")),
+        short_spelling=folded(city.field("field_0").str.replace(_QUALIFIER, "")),
         area_spelling=pl.coalesce(folded(city.field("field_1")), folded(pl.col("region"))),
         land=pl.coalesce(folded(city.field("field_2")), folded(pl.col("country"))),
         is_typed_area=folded(city.field("field_1")).is_not_null(),
@@ -59,10 +55,15 @@ def is_region_or_country(names: list[str]) -> bool:
 
 def town_matches(forms: pl.DataFrame) -> pl.DataFrame:
     """The towns of each address's name in any country. `in_area` says whether its region fits too."""
-    named = forms.select("address", "spelling", "area_spelling", "area_as_country").drop_nulls("spelling")
+    named = pl.concat(
+        forms.select("address", "area_spelling", "area_as_country", spelling=column, is_whole=column == "spelling")
+        for column in ("spelling", "short_spelling")
+    )
+    named = named.drop_nulls("spelling").unique(["address", "spelling"], keep="first")
     towns = tables.towns().with_columns(spelling=pl.col("spellings").str.split("|")).drop("spellings")
     towns = towns.with_columns(own=pl.col("spelling").list.first()).explode("spelling")
     found = named.lazy().join(towns if len(named) else towns.head(0), on="spelling")
+    found = found.filter(pl.col("is_whole") | ~pl.col("is_whole").any().over("address"))
     areas = tables.regions().lazy().with_columns(in_area=True)
     found = found.join(areas, on=["country", "area", "area_spelling"], how="left")
     return found.select(
@@ -82,7 +83,9 @@ def code_matches(forms: pl.DataFrame) -> pl.DataFrame:
         part = coded.with_columns(without_zeros(pl.col("code").str.extract(pattern))).drop_nulls("code")
         found += [part.join(known.filter(country=country), on="code")] if len(part) else []
     matches = pl.concat(found).filter(pl.col("iso").is_null() | (pl.col("iso") == pl.col("country")))
-    return matches.unique(["address", "country"], keep="first").select("address", "country", "lat", "lon", "code")
+    return matches.unique(["address", "country"], keep="first").select(
+        "address", "country", "lat", "lon", "code", "area"
+    )
 
 
 def agreeing(codes: pl.DataFrame, towns: pl.DataFrame, kilometres: float = _AGREEING_KM) -> pl.DataFrame:
@@ -90,6 +93,10 @@ def agreeing(codes: pl.DataFrame, towns: pl.DataFrame, kilometres: float = _AGRE
     pairs = codes.join(towns.select("address", "country", "lat", "lon"), on=["address", "country"], suffix="_town")
     apart = tables.kilometres(*map(pl.col, ("lat", "lon", "lat_town", "lon_town")))
     return pairs.filter(apart <= kilometres).select("address", "country").unique()
+
+
+def among(matches: pl.DataFrame) -> pl.Expr:
+    return pl.col("address").is_in(matches["address"].implode())
 
 
 def preferring(matches: pl.DataFrame, is_better: pl.Expr) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from facloc.spatial.geometry import EARTH_RADIUS, Sphere
 
 _GLOBE = Sphere(EARTH_RADIUS["km"])
 _MARGIN_SHARE, _LEAST_MARGIN_KM = 0.1, 50  # Beyond the sites, as a share of their extent.
+_FEW_SITES, _NEARLY_ALL = 100, 0.8
 _SAMPLE, _WITNESSES = 20_000, 4  # A site is in a country if this many nearest places are, which a border town fails.
 
 
@@ -30,6 +31,17 @@ def towns_around(coordinates: Floats, least_people: int, countries: Collection[s
     return table.with_columns(
         pl.when(copy > 1).then(pl.format("{} ({})", "label", copy)).otherwise("label").alias("label")
     )
+
+
+def main_country(coordinates: Floats) -> str | None:
+    """The one that nearly all sites are nearest to."""
+    table, points = (
+        tables.landmarks().collect(),
+        _GLOBE.embed(coordinates[:, :: coordinates.shape[1] // _FEW_SITES + 1]),
+    )
+    nearest = (points.T @ _GLOBE.embed(table["lat", "lon"].to_numpy().T)).argmax(axis=1)
+    country, count = table["country"].gather(nearest).value_counts(sort=True).row(0)
+    return country if count >= _NEARLY_ALL * len(nearest) else None
 
 
 def _countries_of(points: Floats, towns: Floats, countries: pl.Series) -> list[str]:

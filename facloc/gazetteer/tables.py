@@ -10,6 +10,7 @@ from facloc.spatial.geometry import EARTH_RADIUS
 
 FOLDER = Path(__file__).with_name("data")
 STEPS_PER_DEGREE = 1000
+CODED_REGIONS = ("US", "CA", "AU")  # Where people say the state, and not the country.
 
 
 def _placed(name: str, countries: Collection[str] | None) -> pl.LazyFrame:

@@ -10,6 +10,7 @@ from facloc.results.result import Option
 from facloc.spatial.geometry import EARTH_RADIUS
 
 _ADDRESS_ERROR_KM = 3.0  # Half of all addresses lie within about 2 km of their postcode's or town's middle.
+_NO_DISTANCE = 1e-6
 _MATTERS = 0.1  # Of the average distance.
 
 
@@ -30,7 +31,7 @@ def _in_water(study: Study, options: Sequence[Option]) -> list[str]:
 
 def _coarseness(study: Study, options: Sequence[Option]) -> list[str]:
     problem, addressed = study.problem, study.reader.sites.addressed
-    averages = [option.avg_distance for option in options if option.avg_distance is not None]
+    averages = [option.avg_distance or 0 for option in options if (option.avg_distance or 0) > _NO_DISTANCE]
     if addressed is None or problem.on_matrix or not averages:
         return []
     error = _ADDRESS_ERROR_KM * EARTH_RADIUS[problem.units or "km"] / EARTH_RADIUS["km"]

@@ -50,7 +50,9 @@ _ABOUT_A_FIGURE = set(
         "share pct percent % growth change std sd stdev var variance cv error used free left met unmet cost price"
     )
 )
-_ABOUT_A_PLACE = set(terms("id population size type tax manager date from origin"))
+_ABOUT_A_PLACE = set(
+    terms("id population size type tax manager date from origin bill billing plant warehouse dc depot")
+)
 _DEMAND = terms("demand demands bedarf nachfrage demande demanda domanda vraag")
 _CAPACITY = terms("capacity kapazitat kapazitaet capacite capacidad capacidade capacita capaciteit")
 _LATITUDE = terms("lat latitude breitengrad latitud latitudine breedtegraad")

@@ -111,7 +111,7 @@ class PlaceReader:
         ids = ids_of(table, id_column, prefix)
         coordinates = located.values[:, keep] if located and self.keeps_coordinates else None
         if coordinates is None:
-            coordinates = looked_up(table, ids.to_list(), self.sites, self.matrix, known, self.settings)
+            coordinates = looked_up(table, ids.to_list(), self.sites, self.matrix, known, self.settings, self.notes)
         counts = table.numbers(column) if (column := table.find("k")) else np.full(len(table), np.nan)
         by_count = not np.isnan(counts).any()
         identity = [*([ids] if id_column else []), *([counts] if by_count else [])]

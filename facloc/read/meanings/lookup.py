@@ -20,7 +20,13 @@ _NAMING_WORDS = {*NAMES, *TOWNS, *ROLES["id"].names, *terms("address location la
 
 
 def looked_up(
-    table: Table, ids: list[str], site_table: SiteTable, matrix: Matrix | None, known: Places | None, settings: Settings
+    table: Table,
+    ids: list[str],
+    site_table: SiteTable,
+    matrix: Matrix | None,
+    known: Places | None,
+    settings: Settings,
+    notes: list[str],
 ) -> Floats | None:
     """Coordinates by id: of a known facility, a site, or a town of that name. On a matrix they only draw the map."""
     sites = site_table.sites
@@ -43,10 +49,17 @@ def looked_up(
     missing = [name for name in ids if name not in found]
     if missing and matrix is None:
         towns: Floats = np.full((2, len(missing)), np.nan)
-        towns = places_named(missing, settings, site_table.home, table.label) if site_table.globe else towns
+        if site_table.globe:
+            towns, taken = places_named(missing, settings, site_table.home(), table.label)
+            notes += taken
         if unknown := [quoted(name) for name, lat in zip(missing, towns[0], strict=True) if np.isnan(lat)]:
             kinds = "site, candidate or town" if site_table.globe else "site or candidate"
-            raise no_coordinates(table, f"Add them, since no {kinds} is called {listing(unknown)}")
+            nothing = f"no {kinds} is called {listing(unknown)}"
+            if table.frame.columns == ["id"]:
+                raise table.error(
+                    f"{nothing}. Correct the name, or give a file or a row with coordinates or an address."
+                )
+            raise no_coordinates(table, f"Add them, since {nothing}")
         found |= dict(zip(missing, towns.T, strict=True))
         missing = []
     return None if missing else np.array([found[name] for name in ids]).T

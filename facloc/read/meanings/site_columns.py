@@ -47,6 +47,8 @@ def flows_today(table: Table, column: str, id_column: str | None, existing: Plac
     def position(name: str) -> int:
         exact = [at for at, (other, _) in enumerate(known) if other == name]
         found = exact or [at for at, (_, other) in enumerate(known) if other == essence(name)]
+        # A depot typed as 'Reno, NV' is Reno in the orders.
+        found = found or [at for at, (other, _) in enumerate(known) if essence(other.split(",")[0]) == essence(name)]
         return found[0] if len(found) == 1 else -1
 
     positions = {name: position(name) for name in names.filter(~blank).unique().head(MOST_GROUPS + len(known))}

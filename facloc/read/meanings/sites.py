@@ -13,7 +13,7 @@ from facloc.read.cells.headers import Expected
 from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import ADDRESS_PARTS, FIGURES, ROLES, is_identifier, name_words, plain_name
 from facloc.read.formats.sources import read_table
-from facloc.read.meanings.addresses import Addressed, with_addresses
+from facloc.read.meanings.addresses import Addressed, is_declined, with_addresses
 from facloc.read.meanings.at_sea import refuse_misreading
 from facloc.read.meanings.coordinates import AXES, Located, locate, no_coordinates
 from facloc.read.meanings.faults import Fault, blank_cells, negatives, not_numbers, usable_rows
@@ -39,11 +39,14 @@ class SiteTable:
     unused_figures: list[str]  # Where every site weighs 1 by default: the columns that might be the demand.
     addressed: Addressed | None
 
-    @property
     def home(self) -> str | None:
-        """The one country of the sites' addresses."""
+        """The country that the sites are in, if there is one."""
+        from facloc.gazetteer.surroundings import main_country
+
         countries = self.addressed.countries if self.addressed else ()
-        return countries[0] if len(countries) == 1 else None
+        if len(countries) == 1 or self.sites.coordinates is None:
+            return countries[0] if countries else None
+        return main_country(self.sites.coordinates)
 
     def require_demand(self, purpose: str) -> None:
         """Money and amounts depend on the scale of demand, so a default of 1 must not stand in for a column."""
@@ -76,10 +79,18 @@ def read_sites(settings: Settings) -> SiteTable:
     table = read_table(settings.sites, settings.origin("sites"), settings, expected, settings.sheet)
     on_matrix = settings.distances is not None
     located = locate(table, named)
+    by_address = any(name and not is_declined(name) for name in (settings.postcode, settings.city))
+    if (
+        by_address
+        and located
+        and not settings.lat
+        and table.names.get(located.columns.get("lat", "")) not in ROLES["lat"].names
+    ):
+        located = None  # A column that the user named wins over one such as 'DC Lat'.
     given, addressed = located, None
     # On a matrix coordinates only draw the map, so an address is looked up only on request.
     if not on_matrix or any(getattr(settings, part) for part in ADDRESS_PARTS):
-        located, addressed = with_addresses(table, located, settings, are_sites=True)
+        located, addressed = with_addresses(table, located, settings)
     if located is None and not on_matrix:
         raise no_coordinates(table, "Name them with --x and --y, --lat and --lon, --postcode or --city")
     demand_column = None if equal else table.find("demand", settings.demand, hints=True)
@@ -99,6 +110,8 @@ def read_sites(settings: Settings) -> SiteTable:
     used = {"id": id_column, **used, **asked}
     keep, sites, notes = _usable_sites(table, located, id_column, demand_column, faults, settings.skip_invalid)
     notes, table = notes + ([addressed.note(table, keep)] if addressed else []), table.kept(keep)
+    if by_address and addressed is None:
+        notes.append(f"Every row of {table.label} has coordinates, so none was placed by its address.")
     if given and given.globe and sites.coordinates is not None and not (on_matrix or settings.lat):
         refuse_misreading(table, given, sites.coordinates)
     rates = table.numbers(rate_column) if rate_column and faults else None
