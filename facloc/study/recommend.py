@@ -77,14 +77,19 @@ def _duration(years: float) -> str:
 def _steps(option: Option, units: str | None) -> str:
     assert option.solution is not None
     facilities = list(zip(option.facilities, option.solution.facilities.ids, strict=True))
-    kept = [facility.id for facility, _ in facilities if facility.existing]
-    built = [f.id if name else f"{f.id} {_where(f, units)}" for f, name in facilities if not f.existing]
+    kept = [_in_a_list(facility) for facility, _ in facilities if facility.existing]
+    built = [_in_a_list(f) if name else f"{f.id} {_where(f, units)}" for f, name in facilities if not f.existing]
     steps = [
         f"{verb} {listing([inert(name) for name in names], most=_NAMED_FACILITIES)}"
         for verb, names in (("keep", kept), ("close", option.closed), ("build", built))
         if names
     ]
     return "; ".join(steps)
+
+
+def _in_a_list(facility: Facility) -> str:
+    """'Reno NV' and not 'Reno, NV', whose comma would read as the list's."""
+    return facility.id.replace(",", "") if facility.id == facility.town else facility.id
 
 
 def _where(facility: Facility, units: str | None) -> str:
