@@ -64,7 +64,7 @@ def bound_anywhere(settings, k, value):
     """From a poor start, and aiming well above the `value` of a known network."""
     problem = problem_of(settings)
     start = problem.with_new(problem.site_points.points[:, [0] * (k - len(problem.places.forced))])
-    relaxation = RelaxationAnywhere(problem, problem.site_points, [start], brief_work())
+    relaxation = RelaxationAnywhere(problem, [start], brief_work())
     tree = Tree(relaxation, 1.2 * cost_model.in_solver_units(problem, value, k))
     return relaxation.proof(tree.explore(relaxation.root())).value
 

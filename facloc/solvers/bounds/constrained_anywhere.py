@@ -40,8 +40,8 @@ _COSTING, _WIDENING = Step(300_000, 30), Step(300_000, 8)
 class RelaxationAnywhere(Relaxation):
     """The pool starts with the sites and the new facilities of the `known` networks."""
 
-    def __init__(self, problem: Problem, sites: WeightedPoints, known: Sequence[Places], work: Work) -> None:
-        self.problem, self._stand_in = problem, None if sites is problem.site_points else sites
+    def __init__(self, problem: Problem, known: Sequence[Places], work: Work) -> None:
+        self.problem, sites = problem, problem.site_points
         self._sites = cost_model.priced_points(problem, sites, problem.places[:0])
         points = [problem.points(network[network.index == UNLISTED]) for network in known]
         spread = sites.points[:, :: len(sites) // _MOST_SITES_POOLED + 1]
@@ -62,14 +62,14 @@ class RelaxationAnywhere(Relaxation):
         return self.problem.points(self.pool[is_wanted & (self.pool.index == UNLISTED)])
 
     def proof(self, bound: float) -> Proof | None:
-        """None where stand-ins took the place of the rows, or a loan makes building cheaper than the matrix has it."""
+        """None where a loan makes building cheaper than the matrix has it."""
         problem = self.problem
-        if self._stand_in is not None or (problem.costs.loan_factor < 1 and problem.costs.budget < np.inf):
+        if problem.costs.loan_factor < 1 and problem.costs.budget < np.inf:
             return None
         return cost_model.as_minimised(problem, LowerBound(max(bound, 0.0) * (1 - _COORDINATE_ERROR)), self.k)
 
     def _matrix_of(self, places: Places) -> CostMatrix:
-        matrix = cost_matrix_of(self.problem, places, self._stand_in)
+        matrix = cost_matrix_of(self.problem, places)
         return replace(matrix.without_tiebreak(), budget=self.problem.costs.budget)
 
     @property

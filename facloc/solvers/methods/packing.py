@@ -120,7 +120,7 @@ def pack_anywhere(problem: Problem, unconstrained: Places, starts: Sequence[Plac
             )
     if not best.feasible or work.proofs is not Proofs.IF_CHEAP:
         return Outcome(best)
-    relaxation = RelaxationAnywhere(problem, problem.site_points, [best.facilities], work)
+    relaxation = RelaxationAnywhere(problem, [best.facilities], work)
     return Outcome(best, relaxation.proof(relaxation.from_prices(root).bound))
 
 

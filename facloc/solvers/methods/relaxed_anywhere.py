@@ -28,13 +28,14 @@ _SMALL_GAP = 1e-3  # It is not worth tightening.
 
 
 def relaxed_choices(problem: Problem, sites: WeightedPoints, known: list[Places], work: Work) -> Pooled | None:
-    """The best network among the points that the relaxation favours, and its bound if the `sites` are the rows.
+    """The best network among the points that the relaxation favours, and its bound.
 
     A range or a share puts the best places at the crossings of circles, which small moves seldom find.
-    None without either, or where a first look finds no network that keeps them.
+    None without either, where a first look finds no network that keeps them, or where the `sites` only stand in
+    for the rows: there it was measured to gain nothing.
     """
     has_radius = problem.rules.ranged or problem.rules.service_share > 0
-    is_wanted = work.proofs is not Proofs.UNWANTED and len(problem.sites) > EXACT_SITES
+    is_wanted = work.proofs is not Proofs.UNWANTED and sites is problem.site_points and len(sites) > EXACT_SITES
     if not (has_radius and is_wanted and problem.objective.is_power_sum):
         return None
     first = choose_from_pool(problem, sites, known, replace(work, effort=work.effort.hasty(_FIRST_LOOK_SHARE)))
@@ -42,9 +43,9 @@ def relaxed_choices(problem: Problem, sites: WeightedPoints, known: list[Places]
         return None
     from facloc.solvers.bounds.constrained_anywhere import RelaxationAnywhere
 
-    relaxation = RelaxationAnywhere(problem, sites, [first.choices[0], *known], work)
+    relaxation = RelaxationAnywhere(problem, [first.choices[0], *known], work)
     root = relaxation.root()
-    choices = _best_among(problem, sites, relaxation.favourites(root), first.choices[0], work)
+    choices = _best_among(problem, relaxation.favourites(root), first.choices[0], work)
     return Pooled(first.points, choices[:1], relaxation.proof(root.bound))
 
 
@@ -58,10 +59,10 @@ def proven_anywhere(problem: Problem, outcome: Outcome, work: Work) -> Outcome:
     from facloc.solvers.bounds.constrained_anywhere import RelaxationAnywhere
     from facloc.solvers.relaxation.branching import Tree
 
-    relaxation = RelaxationAnywhere(problem, sites, [best.facilities], work)
+    relaxation = RelaxationAnywhere(problem, [best.facilities], work)
     root = relaxation.root()
     if not (len(problem.places.closable) or suits_packing(problem, len(best.facilities))):
-        for facilities in _best_among(problem, sites, relaxation.favourites(root), best.facilities, work):
+        for facilities in _best_among(problem, relaxation.favourites(root), best.facilities, work):
             best = min(
                 best, alternate(problem, evaluate(problem, facilities, work), work, _ALTERNATIONS), key=Solution.rank
             )
@@ -69,9 +70,9 @@ def proven_anywhere(problem: Problem, outcome: Outcome, work: Work) -> Outcome:
     return Outcome(best, max(outcome.proof, relaxation.proof(bound), key=least_value))
 
 
-def _best_among(problem: Problem, sites: WeightedPoints, points: Floats, known: Places, work: Work) -> list[Places]:
+def _best_among(problem: Problem, points: Floats, known: Places, work: Work) -> list[Places]:
     places = known + problem.new_at(points)
-    matrix = cost_matrix_of(problem, places, None if sites is problem.site_points else sites)
+    matrix = cost_matrix_of(problem, places)
     unproven = replace(work, proofs=Proofs.UNWANTED)
     choice = choose_and_prove(matrix, len(known), unproven, [np.arange(len(known))], work.budget(_CHOOSING_BUDGET))
     return [places[chosen] for chosen in choice.finalists]
