@@ -165,6 +165,14 @@ def test_a_sites_id_wins_over_a_town_of_that_name():
     assert study(sites, existing={"city": ["Dallas"]}).problem.places.coordinates.T.tolist() == [[45.0, -100.0]]
 
 
+def test_a_comma_in_the_id_of_a_matrix_facility_does_not_split_it():
+    distances = {"id": ["A", "B"], "Acme, Inc": [1, 2], "Depot, North": [3, 1]}
+    places = study(
+        {"id": ["A", "B"]}, distances=distances, existing=["Acme, Inc"], candidates=["Depot, North"]
+    ).problem.places
+    assert list(places.ids) == ["Acme, Inc", "Depot, North"]
+
+
 def test_a_matrix_needs_no_addresses():
     sites = {"id": ["A", "B"], "city": ["Springfield", "Nowhere at all"]}
     assert facloc.solve(sites, k=1, distances={"id": ["A", "B"], "P": [1, 2]}).option(1).objective_value == 3

@@ -51,14 +51,14 @@ class PlaceReader:
 
         `keys` are what a row that is typed into a scenario may have beside its id and coordinates.
         """
-        source = _split_ids(source, known, self.sites) if isinstance(source, list) else source
+        source = _split_ids(source, known, self.sites, self.matrix) if isinstance(source, list) else source
         return self._grouped(self.table(source, origin, keys), prefix, known)
 
     def one_group(self, source: Any, key: str, prefix: str, known: Places | None = None) -> Places:
         is_built = key == "existing"
         keys = [role for role in OWN if is_built or role != "closing_cost"]
-        if isinstance(source, list) and key != "distances":
-            source = _split_ids(source, known, self.sites)
+        if isinstance(source, list):
+            source = _split_ids(source, known, self.sites, self.matrix)
         table, groups = self._grouped(self.table(source, self.settings.origin(key), keys), prefix, known, is_built)
         if len(groups) > 1:
             raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep the rows of one k.")
@@ -241,9 +241,9 @@ class PlaceReader:
             )
 
 
-def _split_ids(items: list[Any], known: Places | None, sites: SiteTable) -> list[Any]:
+def _split_ids(items: list[Any], known: Places | None, sites: SiteTable, matrix: Matrix | None) -> list[Any]:
     """'Reno,Boise' is two ids, unless a place has that very name. 'Reno, NV' is one town."""
-    names = {*(known.ids if known else ())}
+    names = {*(known.ids if known else ()), *(matrix.facility_ids if matrix else ())}
 
     def is_id(name: str) -> bool:
         return name in names or name in sites.sites.ids
