@@ -19,9 +19,9 @@ from scipy.spatial import KDTree
 from facloc.gazetteer import land, tables
 from facloc.gazetteer.landmarks import town_radius
 from facloc.gazetteer.spelling import folded, prefix_and_code, without_zeros
-from facloc.spatial.geometry import EARTH_RADIUS, Sphere
+from facloc.gazetteer.tables import GLOBE
 
-SOURCE, GLOBE = Path(sys.argv[1]), Sphere(EARTH_RADIUS["km"])
+SOURCE = Path(sys.argv[1])
 LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl")
 LOCAL_LANGUAGES = ("pl", "cs", "sv", "da", "nb_NO", "fi", "hu", "ro", "tr", "el", "ru", "ja", "ko", "zh_CN")
 US_TERRITORIES = ("PR", "VI", "GU", "AS", "MP")  # They have ZIP codes, and are written as states.

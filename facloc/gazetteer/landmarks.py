@@ -9,9 +9,8 @@ import polars as pl
 from facloc.arrays import Floats, Ints, blocks
 from facloc.gazetteer import tables
 from facloc.gazetteer.land import is_ashore
-from facloc.spatial.geometry import EARTH_RADIUS, Sphere
+from facloc.gazetteer.tables import GLOBE
 
-_GLOBE = Sphere(EARTH_RADIUS["km"])
 # A town ten times as large names points two and a half times as far away.
 _FAME, _NEAR_KM = 0.4, 2.0
 _KM_PER_ROOT_OF_PEOPLE, _RADIUS_KM = 0.01, (3.0, 25.0)
@@ -36,14 +35,14 @@ def town_radius(population: Floats) -> Floats:
 @cache
 def _landmarks() -> tuple[pl.Series, Floats, Floats, pl.Series]:
     table = tables.landmarks().select("lat", "lon", "population", "country", label=tables.label()).collect()
-    points = _GLOBE.embed(table["lat", "lon"].to_numpy().T)
+    points = GLOBE.embed(table["lat", "lon"].to_numpy().T)
     return table["label"], points, table["population"].to_numpy().astype(float), table["country"]
 
 
 @cache
 def _known_points(country: str) -> Floats:
     known = pl.concat(table([country]).select("lat", "lon") for table in (tables.towns, tables.postcodes))
-    return _GLOBE.embed(known.collect().to_numpy().T)
+    return GLOBE.embed(known.collect().to_numpy().T)
 
 
 def _own_side(point: Floats, rivals: Ints, countries: pl.Series) -> int:
@@ -54,16 +53,16 @@ def _own_side(point: Floats, rivals: Ints, countries: pl.Series) -> int:
 
 
 def whereabouts(coordinates: Floats) -> list[Whereabouts]:
-    (labels, towns, people, countries), points = _landmarks(), _GLOBE.embed(coordinates)
+    (labels, towns, people, countries), points = _landmarks(), GLOBE.embed(coordinates)
     beyond = np.maximum(points.min(axis=1)[:, None] - towns, towns - points.max(axis=1)[:, None]).max(axis=0)
-    near = np.flatnonzero(beyond <= max(beyond.min(), 0) + _SEARCHED_KM / _GLOBE.scale)
+    near = np.flatnonzero(beyond <= max(beyond.min(), 0) + _SEARCHED_KM / GLOBE.scale)
     nearby, obscurity, radii = towns[:, near], people[near] ** -_FAME, town_radius(people[near])
     best, countries = np.empty(points.shape[1], int), countries.gather(near)
     sides = countries.rank("dense").to_numpy()
     for part in blocks(len(best), len(near)):
-        apart = _GLOBE.scale * np.sqrt(np.abs(2 - 2 * points[:, part].T @ nearby))
+        apart = GLOBE.scale * np.sqrt(np.abs(2 - 2 * points[:, part].T @ nearby))
         # A town that holds the point wins over any that does not.
-        scores = (apart + _NEAR_KM) * obscurity + (apart > radii) * _GLOBE.scale
+        scores = (apart + _NEAR_KM) * obscurity + (apart > radii) * GLOBE.scale
         best[part] = scores.argmin(axis=1)
         is_close = apart <= apart.min(axis=1, keepdims=True) + _BORDER_KM
         for row in np.flatnonzero((is_close & (sides != sides[best[part], None])).any(axis=1)):
@@ -72,8 +71,8 @@ def whereabouts(coordinates: Floats) -> list[Whereabouts]:
                 points[:, part.start + row], rivals[scores[row, rivals].argsort()], countries
             )
     away = points - nearby[:, best]
-    kilometres = _GLOBE.distance((away * away).sum(axis=0))
-    north, east = ((axis * away).sum(axis=0) for axis in _GLOBE.frame(nearby[:, best]))
+    kilometres = GLOBE.distance((away * away).sum(axis=0))
+    north, east = ((axis * away).sum(axis=0) for axis in GLOBE.frame(nearby[:, best]))
     octants = np.round(np.arctan2(east, north) / (2 * np.pi) * len(_COMPASS)).astype(int)
     in_water = ~is_ashore(coordinates) & (kilometres > _AT_THE_CENTRE_KM)
     is_outside = (kilometres > radii[best]) | in_water

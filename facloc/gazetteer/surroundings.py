@@ -7,9 +7,8 @@ import polars as pl
 
 from facloc.arrays import Floats
 from facloc.gazetteer import tables
-from facloc.spatial.geometry import EARTH_RADIUS, Sphere
+from facloc.gazetteer.tables import GLOBE
 
-_GLOBE = Sphere(EARTH_RADIUS["km"])
 _MARGIN_SHARE, _LEAST_MARGIN_KM = 0.1, 50  # Beyond the sites, as a share of their extent.
 _FEW_SITES, _NEARLY_ALL = 100, 0.8
 _SAMPLE, _WITNESSES = 20_000, 4  # A site is in a country if this many nearest places are, which a border town fails.
@@ -17,10 +16,10 @@ _SAMPLE, _WITNESSES = 20_000, 4  # A site is in a country if this many nearest p
 
 def towns_around(coordinates: Floats, least_people: int, countries: Collection[str]) -> pl.DataFrame:
     """Labels and coordinates, the largest first. Without `countries`, those are taken in which the sites lie."""
-    points, table = _GLOBE.embed(coordinates), tables.towns(countries or None).drop("spellings").collect()
-    towns = _GLOBE.embed(table["lat", "lon"].to_numpy().T)
+    points, table = GLOBE.embed(coordinates), tables.towns(countries or None).drop("spellings").collect()
+    towns = GLOBE.embed(table["lat", "lon"].to_numpy().T)
     low, high = points.min(axis=1, keepdims=True), points.max(axis=1, keepdims=True)
-    margin = max(_MARGIN_SHARE * float((high - low).max()), _LEAST_MARGIN_KM / _GLOBE.scale)
+    margin = max(_MARGIN_SHARE * float((high - low).max()), _LEAST_MARGIN_KM / GLOBE.scale)
     is_near = ((towns >= low - margin) & (towns <= high + margin)).all(axis=0)
     table = table.filter(is_near)
     if not countries and len(table):
@@ -37,9 +36,9 @@ def main_country(coordinates: Floats) -> str | None:
     """The one that nearly all sites are nearest to."""
     table, points = (
         tables.landmarks().collect(),
-        _GLOBE.embed(coordinates[:, :: coordinates.shape[1] // _FEW_SITES + 1]),
+        GLOBE.embed(coordinates[:, :: coordinates.shape[1] // _FEW_SITES + 1]),
     )
-    nearest = (points.T @ _GLOBE.embed(table["lat", "lon"].to_numpy().T)).argmax(axis=1)
+    nearest = (points.T @ GLOBE.embed(table["lat", "lon"].to_numpy().T)).argmax(axis=1)
     country, count = table["country"].gather(nearest).value_counts(sort=True).row(0)
     return country if count >= _NEARLY_ALL * len(nearest) else None
 

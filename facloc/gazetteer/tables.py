@@ -6,9 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-from facloc.spatial.geometry import EARTH_RADIUS
+from facloc.spatial.geometry import EARTH_RADIUS, Sphere
 
 FOLDER = Path(__file__).with_name("data")
+GLOBE = Sphere(EARTH_RADIUS["km"])
 STEPS_PER_DEGREE = 1000
 CODED_REGIONS = ("US", "CA", "AU")  # Where people say the state, and not the country.
 

@@ -13,6 +13,7 @@ from facloc.model.places import Places
 from facloc.model.problem import Problem, Rules
 from facloc.spatial.points import WeightedPoints
 
+ROUNDING = 1e-11  # The share of a bound's summed prices given up to floating-point error, for each facility.
 # In service distances. Without a limit, one huge distance would outweigh the coverage itself.
 _FARTHEST_TIEBREAK = 50
 _LAST_RESORT_JUMP = 10  # Real distances leave no gap of this ratio at the top of a matrix.

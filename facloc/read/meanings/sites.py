@@ -69,7 +69,7 @@ def read_sites(settings: Settings) -> SiteTable:
     if settings.sites is None:
         raise InputError("no sites given. Name a table of sites, or a scenario with -s that has a 'sites:' line.")
     named = {axis: getattr(settings, axis) for axis in AXES}
-    equal = (settings.demand or "").lower() == "none"
+    equal = is_declined(settings.demand)
     numeric = [*named.values(), None if equal else settings.demand]
     expected = Expected(
         lambda names: numeric_columns(names, numeric, settings.id),

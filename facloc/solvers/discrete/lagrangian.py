@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from facloc.arrays import TINY, Floats, blocks, two_least
+from facloc.solvers.cost_matrix import ROUNDING
 from facloc.solvers.effort import Step, Work
 
-ROUNDING = 1e-11  # The share of the summed prices given up to floating-point error.
 _STEP_FLOOR = 0.1  # Steps go by each site's price, plus this share of the mean price.
 _FULL_PASS_EVERY = 12
 _CONTENDERS_PER_PLACE, _LEAST_CONTENDERS = 6, 150

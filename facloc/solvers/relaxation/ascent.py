@@ -12,13 +12,12 @@ import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask, smallest
 from facloc.model.objectives import SLACK
-from facloc.solvers.cost_matrix import CostMatrix
+from facloc.solvers.cost_matrix import ROUNDING, CostMatrix
 from facloc.solvers.effort import Step, Work
 from facloc.solvers.relaxation import knapsacks
 from facloc.solvers.relaxation.gains import FILLING, SCANNING, SPLIT, far_routes, filled
 from facloc.solvers.relaxation.knapsacks import Market, Routes, Search
 
-ROUNDING = 1e-11  # The share of the summed prices given up to floating-point error, for each facility.
 _FIRST_PRICE = 0.9  # Of the cost of a site's route to its share of the places.
 _FIRST_SOFTNESS, _LAST_SOFTNESS = 0.3, 0.001
 _STEP_FLOOR = 0.1  # Steps go by each price plus this share of the mean.

@@ -12,7 +12,8 @@ import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask, smallest, sums_by
 from facloc.solvers.assignment.duals import appraise
-from facloc.solvers.relaxation.ascent import ROUNDING, Cooling, CountLimit, Dual, Relaxation
+from facloc.solvers.cost_matrix import ROUNDING
+from facloc.solvers.relaxation.ascent import Cooling, CountLimit, Dual, Relaxation
 
 _BUDGET_TO_PROVE, _BUDGET_UNASKED, _MOST_TIMES = 3e10, 3e9, 8
 _CLOSE_ENOUGH = 1 - 1e-3  # Prices do not settle much more finely than this.
