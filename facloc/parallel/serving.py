@@ -1,6 +1,5 @@
 """The program that a worker process runs."""
 
-import gc
 import io
 import os
 import pickle
@@ -15,7 +14,7 @@ from typing import IO, Any
 
 from facloc.parallel.blas import one_blas_thread
 from facloc.parallel.workers import WITHHELD
-from facloc.process import GC_THRESHOLD
+from facloc.process import tune_memory
 
 _IDLE_SECONDS = 10  # Long enough for a script's next call, and short enough to give the memory back.
 
@@ -25,7 +24,7 @@ def serve() -> None:
     # Whatever a library prints must not get into the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    gc.set_threshold(GC_THRESHOLD)
+    tune_memory()
     import_module("facloc.solvers.extension")
     requests: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
