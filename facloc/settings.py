@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, field, fields
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from facloc import values
 from facloc.errors import InputError, inert, quoted, suggestion
 from facloc.model.objectives import OBJECTIVES
+from facloc.records import record
 from facloc.solvers.effort import EFFORTS
 from facloc.values import Measure, Percent, Server
 
@@ -22,7 +23,7 @@ def _key(parse: Callable[[Any], Any], group: str, shape: str, meaning: str, defa
     return field(default=default, metadata={"parse": parse, "group": group, "shape": shape, "help": meaning})
 
 
-@dataclass(frozen=True)
+@record
 class Origin:
     """Where a setting was given: as a flag or keyword called `name`, or on a `line` of a scenario `file`."""
 
@@ -42,7 +43,7 @@ class Origin:
         return self.prefix + inert(self.name)
 
 
-@dataclass(frozen=True)
+@record
 class Given:
     """A raw value, and where the user gave it."""
 
@@ -50,7 +51,7 @@ class Given:
     origin: Origin
 
 
-@dataclass(frozen=True)
+@record
 class Schema:
     """The keys that every command has."""
 
@@ -129,7 +130,7 @@ def keywords(given: Mapping[str, Any]) -> dict[str, Given]:
     return {name: value if isinstance(value, Given) else Given(value, Origin(name)) for name, value in given.items()}
 
 
-@dataclass(frozen=True)
+@record
 class Settings(Schema):
     """A location study."""
 
@@ -238,7 +239,7 @@ class Settings(Schema):
         return isinstance(self.candidates, str) and self.candidates == kind
 
 
-@dataclass(frozen=True)
+@record
 class ClusterSettings(Schema):
     """A segmentation of a numeric table."""
 

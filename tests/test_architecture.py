@@ -12,6 +12,7 @@ LAYERS = [
     "version",
     "process",
     "errors",
+    "records",
     "arrays",
     "spatial",
     "gazetteer",

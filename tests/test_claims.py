@@ -30,7 +30,8 @@ def test_a_proof_that_a_solution_contradicts_is_withdrawn():
     worse, better = (facloc.solve(WAREHOUSES, k=k).option(k).solution for k in (3, 4))
     held = Outcome(worse, LowerBound(worse.minimised * 0.99))
     assert held.checked().proof == held.proof
-    assert held.checked([better]) == Outcome(better, None)
+    withdrawn = held.checked([better])
+    assert (withdrawn.solution, withdrawn.proof) == (better, None)
     assert Outcome(worse, LowerBound(worse.minimised * (1 + 1e-9))).checked().proof is None
     assert Outcome(None, NoCover()).checked([worse]).status is Status.FEASIBLE
 

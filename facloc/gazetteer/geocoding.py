@@ -1,6 +1,5 @@
 """From addresses to coordinates, or to the reason that there are none."""
 
-from dataclasses import dataclass
 from enum import IntEnum, auto
 
 import polars as pl
@@ -8,6 +7,7 @@ import polars as pl
 from facloc.gazetteer import tables
 from facloc.gazetteer.countries import possible_countries, settled_countries
 from facloc.gazetteer.matching import DOMINANCE, agreeing, among, code_matches, parsed, preferring, town_matches
+from facloc.records import record
 
 _SAME_TOWN_KM = 25  # Namesakes this close are parts of one town, or as good as.
 _VAST_KM = 700  # A rural Canadian code can span so much, and its town is then the better guide.
@@ -31,7 +31,7 @@ class Verdict(IntEnum):
     UNKNOWN = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Geocoded:
     """`places` has `lat`, `lon`, `country`, `verdict` and the `label` of a town for each address, in their order."""
 

@@ -8,7 +8,7 @@ one unit of demand over one unit of distance, and what every network of a size p
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from facloc.model.places import Places, PlaceStatus
 from facloc.model.problem import Problem
 from facloc.model.proofs import LowerBound, Proof
 from facloc.model.solution import Assignment, Traffic
+from facloc.records import record
 from facloc.spatial.coreset import Coresets
 from facloc.spatial.points import WeightedPoints
 from facloc.spatial.priced import PricedPoints, Surcharge
@@ -26,7 +27,7 @@ from facloc.spatial.priced import PricedPoints, Surcharge
 _NEARER_WINS_BY = 1e-12  # Between lanes that cost the same, as they do under a minimum charge.
 
 
-@dataclass(frozen=True)
+@record
 class Bill:
     """Present values."""
 
@@ -172,7 +173,7 @@ def _left_out(problem: Problem, k: int) -> float:
     return common_cost(problem, k) + least_handling(problem) - k * _opening_raise(problem)
 
 
-@dataclass(frozen=True)
+@record
 class Lanes:
     """What a unit of demand costs on each route, in the solvers' units, where that is not just its distance."""
 

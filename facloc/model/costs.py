@@ -1,7 +1,8 @@
 """The prices of a study, and the arithmetic of discounting and loans."""
 
 import math
-from dataclasses import dataclass
+
+from facloc.records import record
 
 SUMMING_ERROR = 1e-12  # The same sum in another order can differ by this share.
 
@@ -11,7 +12,7 @@ def annuity_factor(rate: float, years: int) -> float:
     return -math.expm1(-years * math.log1p(rate)) / rate if rate else float(years)
 
 
-@dataclass(frozen=True)
+@record
 class Costs:
     plant_cost: float = 0.0
     overhead: float = 0.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facloc.arrays import Floats, Ints, Mask
+from facloc.records import record
 
 UNLISTED = -1
 
@@ -22,7 +23,7 @@ class PlaceStatus(IntEnum):
     OPTIONAL = 3  # May be built.
 
 
-@dataclass(frozen=True)
+@record
 class Places:
     """Every array has one entry per place along its last axis."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from facloc.model.objectives import ANY_ROUTE, DISTANCE, SLACK, Objective
 from facloc.model.places import UNLISTED, Places, PlaceStatus
 from facloc.model.solution import Assignment
 from facloc.model.sources import Sources
+from facloc.records import record
 from facloc.spatial.coreset import Coresets
 from facloc.spatial.geometry import EARTH_RADIUS, Geometry
 from facloc.spatial.points import WeightedPoints
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@dataclass(frozen=True)
+@record
 class Sites:
     """The demand to be served. `coordinates` is (2, sites), or None where a matrix gives the distances."""
 
@@ -61,7 +62,7 @@ class Sites:
         return float(self.demand.sum())
 
 
-@dataclass(frozen=True)
+@record
 class Rules:
     capacity: float = np.inf
     split: bool = False
@@ -98,7 +99,7 @@ def shared_figures(costs: Costs, rules: Rules) -> dict[str, float]:
     return money | {"capacity": rules.capacity, "closing_cost": 0.0}
 
 
-@dataclass(frozen=True)
+@record
 class Problem:
     sites: Sites
     geometry: Geometry  # With a matrix, it only draws.

@@ -1,12 +1,13 @@
 """What can be proven about all networks of one size. Only the bounding code makes these, and a test holds that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from facloc.model.violations import NoRoute, OutOfRange
+from facloc.records import record
 
 
-@dataclass(frozen=True)
+@record
 class LowerBound:
     """Every network that keeps the rules has at least this value of what is minimised."""
 
@@ -17,7 +18,7 @@ class LowerBound:
         return replace(self, value=self.value * factor + constant)
 
 
-@dataclass(frozen=True)
+@record
 class Infeasibility:
     """No network keeps the rules. Each subclass is one argument for that."""
 
@@ -26,54 +27,54 @@ class Infeasibility:
         return isinstance(self, OversizeSites | RemoteSites | RemoteShare)
 
 
-@dataclass(frozen=True)
+@record
 class OversizeSites(Infeasibility):
     capacity: float
     count: int
     sites: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@record
 class RemoteSites(Infeasibility):
     """Some sites are out of reach even with every candidate open."""
 
     violation: NoRoute | OutOfRange
 
 
-@dataclass(frozen=True)
+@record
 class RemoteShare(Infeasibility):
     """Too little demand is within the service distance even with every candidate open."""
 
     most: float
 
 
-@dataclass(frozen=True)
+@record
 class CapacityShortfall(Infeasibility):
     capacities: tuple[float, ...]
 
 
-@dataclass(frozen=True)
+@record
 class NoPacking(Infeasibility):
     capacities: tuple[float, ...]
     sizes: tuple[float, ...]
 
 
-@dataclass(frozen=True)
+@record
 class NoCover(Infeasibility):
     """This many facilities cannot have every site in range."""
 
 
-@dataclass(frozen=True)
+@record
 class ShareOutOfReach(Infeasibility):
     most: float
 
 
-@dataclass(frozen=True)
+@record
 class Exhausted(Infeasibility):
     """A complete search over the choices of places and assignments found nothing."""
 
 
-@dataclass(frozen=True)
+@record
 class Unaffordable(Infeasibility):
     """Even the cheapest places cost more to build than the budget."""
 

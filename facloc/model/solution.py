@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 
 from facloc.arrays import Floats, Ints
@@ -10,9 +10,10 @@ from facloc.model.costs import SUMMING_ERROR
 from facloc.model.places import Places
 from facloc.model.proofs import Infeasibility, LowerBound, Proof, Unaffordable
 from facloc.model.violations import OverBudget, Violation
+from facloc.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Assignment:
     """Who serves whom: an entry per site, or per share where demand is split, in the sites' order.
 
@@ -26,7 +27,7 @@ class Assignment:
     minutes: Floats | None = None  # Known once it is measured for the user.
 
 
-@dataclass(frozen=True)
+@record
 class Traffic:
     """Sums over the lanes of one trip: demand × distance, and the three parts of their cost."""
 
@@ -36,7 +37,7 @@ class Traffic:
     handling: float
 
 
-@dataclass(frozen=True)
+@record
 class Solution:
     """Distances and loads leave out the demand that has no route."""
 
@@ -92,7 +93,7 @@ class Status(StrEnum):
     BREAKS_RULES = "breaks_rules"  # Said of a given network, never of a count.
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     """The answer for one k: the best network seen, which may break the rules, and what is proven of all of them."""
 

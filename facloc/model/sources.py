@@ -1,13 +1,12 @@
 """Where the goods come from."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats, Ints
+from facloc.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Sources:
     """With `shares` every facility draws that mix, and without them from its cheapest source."""
 

@@ -3,46 +3,46 @@
 `amount` says how badly, as a share of the limit, so that two broken networks can be ranked.
 """
 
-from dataclasses import dataclass
+from facloc.records import record
 
 NAMED = 5  # A message names this many sites or facilities, and counts the rest.
 
 
-@dataclass(frozen=True)
+@record
 class Violation:
     amount: float
 
 
-@dataclass(frozen=True)
+@record
 class OverCapacity(Violation):
     count: int
     facilities: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@record
 class NoRoute(Violation):
     count: int
     sites: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@record
 class OutOfRange(Violation):
     count: int
     sites: tuple[int, ...]  # The farthest first.
     distances: tuple[float, ...]  # In minutes, if the range is a time.
 
 
-@dataclass(frozen=True)
+@record
 class ServiceShortfall(Violation):
     share: float
 
 
-@dataclass(frozen=True)
+@record
 class OverBudget(Violation):
     building: float
 
 
-@dataclass(frozen=True)
+@record
 class OffCandidates(Violation):
     count: int
     facilities: tuple[int, ...]

@@ -14,11 +14,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from facloc.errors import WorkerError
+from facloc.records import record
 
 _MOST_CORES = 4  # Each worker holds arrays as long as the input.
 _BROKEN_PIPE = (OSError, EOFError, pickle.UnpicklingError)
@@ -31,7 +32,7 @@ def cores() -> int:
     return min(_MOST_CORES, usable)
 
 
-@dataclass(frozen=True)
+@record
 class Shared:
     """Large objects that many jobs refer to. A worker gets `sent` once, and None in place of `withheld`."""
 

@@ -1,9 +1,8 @@
 """The range, the service distance and the speed, from the units that they were typed in to the study's."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from facloc.records import record
 from facloc.settings import Settings
 from facloc.spatial.geometry import EARTH_RADIUS, per_kilometre
 from facloc.values import Measure
@@ -11,7 +10,7 @@ from facloc.values import Measure
 MINUTES = ("min", "mins", "minute", "minutes")
 
 
-@dataclass(frozen=True)
+@record
 class Limits:
     settings: Settings
     globe: bool

@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from facloc.model.places import Places
 from facloc.model.problem import Problem
 from facloc.parallel.runner import Progress
 from facloc.read.meanings.faults import Fault
+from facloc.records import record
 from facloc.roads.router import Router
 from facloc.settings import MAX_SNAP_KM, Settings
 from facloc.spatial.geometry import per_kilometre
@@ -22,7 +23,7 @@ from facloc.values import MOST_PAIRS, Measure, Server
 _EXTRACTS = (".pbf", ".osm", ".osm.bz2", ".osm.gz")
 
 
-@dataclass(frozen=True)
+@record
 class Roads:
     router: Router
     max_snap: float  # In kilometres.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +24,7 @@ from facloc.read.meanings.goods_sources import NO_COORDINATES, read_sources, wit
 from facloc.read.meanings.network import is_given, read_places
 from facloc.read.meanings.site_columns import Grouping, flows_today, grouping
 from facloc.read.meanings.sites import SiteTable, read_sites
+from facloc.records import record
 from facloc.settings import Settings, keywords
 from facloc.spatial.geometry import EARTH_RADIUS, Geometry, Plane, Sphere
 from facloc.values import Percent
@@ -48,7 +48,7 @@ _NEEDS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Study:
     problem: Problem
     settings: Settings

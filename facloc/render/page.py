@@ -1,11 +1,12 @@
 """A result as people read it, before any format: headings, sentences and grids of text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import floor, log10
 
+from facloc.records import record
 
-@dataclass(frozen=True)
+
+@record
 class Grid:
     """`words` are the positions of the columns that hold text; the others hold figures."""
 
@@ -18,7 +19,7 @@ class Grid:
     folded: "Sequence[Grid | Line] | None" = None  # What to show instead where this would fill the screen.
 
 
-@dataclass(frozen=True)
+@record
 class Line:
     text: str
     tone: str = "plain"  # Or title, quiet, strong, warning.

@@ -1,6 +1,6 @@
 """Each option against today's network, and its figures by group."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from facloc.model.objectives import ANY_ROUTE, SLACK
 from facloc.model.problem import Problem
 from facloc.model.solution import Assignment, Solution
 from facloc.read.meanings.site_columns import Grouping
+from facloc.records import record
 from facloc.results.options import payback
 from facloc.results.result import Group, Option
 from facloc.solvers.assignment.cheapest import trips_of
@@ -18,7 +19,7 @@ _MOST_REPEATS = 50
 _GroupFigures = tuple[float | None, float | None, float | None]
 
 
-@dataclass(frozen=True)
+@record
 class TripChange:
     site: int
     before: float

@@ -1,6 +1,6 @@
 """Any objective on any source of distances, reduced to what routes cost, which are allowed and which cover."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -11,6 +11,7 @@ from facloc.model import cost_model
 from facloc.model.objectives import DISTANCE, SLACK, Objective
 from facloc.model.places import Places
 from facloc.model.problem import Problem, Rules
+from facloc.records import record
 from facloc.spatial.points import WeightedPoints
 
 ROUNDING = 1e-11  # The share of a bound's summed prices given up to floating-point error, for each facility.
@@ -21,7 +22,7 @@ _LEAST_OVERSHOOT = 0.01
 _FORBIDDEN = 2 / _LEAST_OVERSHOOT  # In ceilings, so that the least overshoot still costs two.
 
 
-@dataclass(frozen=True)
+@record
 class CostMatrix:
     """Matrices are (places, sites)."""
 

@@ -1,11 +1,11 @@
 """Integer programs from numpy arrays, solved by HiGHS on one thread and within a count of nodes."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask
+from facloc.records import record
 from facloc.solvers.effort import Step, Work
 
 # Sizes of scaled costs. Between the least total and the largest cost, the tolerances of about 1e-7 do no harm.
@@ -17,7 +17,7 @@ _LOADING, _PIVOTING = Step(2e6, 3e3), Step(0, 6e4)
 EXACT_GAP, ANY_GAP = 1e-9, 1.0
 
 
-@dataclass(frozen=True)
+@record
 class Answer:
     """`values` is None where nothing was found. A `bound` of infinity proves that nothing exists."""
 

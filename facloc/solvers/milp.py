@@ -3,12 +3,11 @@
 It is the strong formulation of Balinski (1965), with a constraint for every route to an optional place.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask
 from facloc.model.objectives import SLACK
+from facloc.records import record
 from facloc.solvers.cost_matrix import CostMatrix
 from facloc.solvers.effort import Work
 from facloc.solvers.highs import EXACT_GAP, Program, scale_to
@@ -19,7 +18,7 @@ _LEAST_DEMAND, _USUAL_DEMAND, _MOST_DEMAND = 300, 1e4, 1e7  # Total demands at w
 _SHARE_MARGIN = 0.9 * (SLACK - 1)  # The solver uses its own tolerance, so most of ours is kept back.
 
 
-@dataclass(frozen=True)
+@record
 class MilpSolution:
     """`shares` is (places, sites), or None where nothing was found; an infinite bound proves there is none."""
 
@@ -29,7 +28,7 @@ class MilpSolution:
     bound: float
 
 
-@dataclass(frozen=True)
+@record
 class _Variables:
     """The model's columns: a share for each route, a yes or no for each optional place, and the loan."""
 

@@ -1,7 +1,7 @@
 """Coresets: a few weighted points that stand in for many. Grid cells in two dimensions, samples in more."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from threading import RLock
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from facloc.arrays import TINY, Floats, Ints, blocks, sums_by
+from facloc.records import record
 from facloc.spatial.geometry import squared_norm
 from facloc.spatial.points import WeightedPoints, farthest_first
 
@@ -27,7 +28,7 @@ _FIRST_LOOK = 500  # Rows among which distinct places are counted, beyond a few 
 LONGEST_POWER = 8  # A high power of distance is a smooth stand-in for the longest one.
 
 
-@dataclass(frozen=True)
+@record
 class Cells:
     """Rows merged into weighted centroids. No row is farther from its cell's than `radius`."""
 
@@ -54,7 +55,7 @@ def grid_cells(sites: WeightedPoints, coordinates: Floats, target: int) -> Cells
         _descend(of_row, coordinates, low, cuts / side, cuts, first_child)
         rows = np.bincount(of_row)
         used = np.flatnonzero(rows)
-        weight, rows = sums_by(of_row, sites.weights)[used], rows[used]
+        weight, rows = sums_by(of_row, sites.weights, len(rows))[used], rows[used]
         renumber = np.zeros(used[-1] + 1, np.intp)
         renumber[used] = np.arange(len(used))
         renumber.take(of_row, out=of_row, mode="clip")
@@ -68,7 +69,7 @@ def grid_cells(sites: WeightedPoints, coordinates: Floats, target: int) -> Cells
         if little_to_gain or (len(used) > target and share.max() < _CROWDED):
             break
         cuts = np.maximum(np.sqrt(share).astype(np.intp), 1)
-    sums = np.array([sums_by(of_row, axis * sites.weights) for axis in sites.points])
+    sums = np.array([sums_by(of_row, axis * sites.weights, len(weight)) for axis in sites.points])
     merged = replace(sites, points=sites.geometry.project(sums / weight), weights=weight)
     if sites.figures is not None:
         merged = replace(
@@ -148,7 +149,7 @@ class Coresets:
         if len(fine) <= 2 * target:
             return fine
         cells = grid_cells(fine, fine.geometry.coordinates(fine.points), target).centroids
-        # bincount is three times as fast when neighbouring rows belong to different groups.
+        # Sums by label are three times as fast when neighbouring rows belong to different groups.
         return cells.subset(np.random.default_rng(target).permutation(len(cells)))
 
     def stand_in(self, count: float, ranged: bool) -> WeightedPoints:

@@ -1,12 +1,13 @@
 """Weighted points, and the assignment step: which centre is nearest to each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from facloc.arrays import BLOCK, Floats, Ints, Mask, blocks
+from facloc.records import record
 from facloc.spatial.geometry import Geometry, squared_chords, squared_norm
 
 # Above this many centres numpy's own argmin beats packing the index into the float.
@@ -17,7 +18,7 @@ _FLOAT32_SPREAD = 70.0  # The data's size over a typical trip, up to which float
 _PRODUCT_PRECISION = 1e-6  # A squared chord below this share of the point's own square has lost its digits.
 
 
-@dataclass(frozen=True)
+@record
 class WeightedPoints:
     """Embedded points whose cost is weight × length^power, in the geometry's own lengths.
 
@@ -67,6 +68,11 @@ class WeightedPoints:
     def moments(self) -> Floats:
         """Rows (weight × x, weight), whose sums over a group give its mean."""
         return np.vstack([self.points * self.weights, self.weights])
+
+    @cached_property
+    def homogeneous(self) -> Floats:
+        """Rows (x, 1)."""
+        return np.vstack([self.points, np.ones(len(self))])
 
     def quickest(self, cost: float) -> Self:
         """The same points in float32, if that resolves the distances of a placement of this cost."""
@@ -138,7 +144,7 @@ class WeightedPoints:
 
 
 def flatten(labels: Ints, k: int) -> Ints:
-    """Labels numbered through the whole batch, so that one bincount serves every member."""
+    """Labels numbered through the whole batch, so that one sum by label serves every member."""
     return labels if len(labels) == 1 else labels + k * np.arange(len(labels))[:, None]
 
 

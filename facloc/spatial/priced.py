@@ -4,18 +4,19 @@ A unit of weight pays max(floor, rate × length), plus its centre's surcharge. W
 gives squared chords, this class gives those unit costs, which is all that the search compares.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from facloc.arrays import BLOCK, Floats, Ints, Mask, blocks
+from facloc.records import record
 from facloc.spatial.geometry import Geometry, squared_chords
 from facloc.spatial.points import WeightedPoints, flatten, rank_packed
 
 
-@dataclass(frozen=True)
+@record
 class Surcharge:
     """What a unit of weight pays at its centre: a base, and for the way from the sources."""
 
@@ -48,11 +49,11 @@ class Surcharge:
         return self.pulls * (cheapest[..., None] == np.arange(len(self.pulls)))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class PricedPoints(WeightedPoints):
     """`figures` holds each point's rate and floor."""
 
-    surcharge: Surcharge
+    surcharge: Surcharge = field(kw_only=True)
 
     @property
     def rates(self) -> Floats:

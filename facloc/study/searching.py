@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from facloc.model.problem import Problem
 from facloc.model.solution import Solution, Status
 from facloc.parallel.runner import Progress
 from facloc.read.study import Study
+from facloc.records import record
 from facloc.results.options import option_of
 from facloc.results.result import Option
 from facloc.study.counts.sweep import Sweep
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
+@record
 class Search:
     """`counts` are those to show. Under `k: auto`, `chosen` is the count that won, if any."""
 

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
 from facloc.errors import InputError
 from facloc.read.cells.numbers import looks_numeric
 from facloc.read.cells.vocabulary import KNOWN_NAMES, plain_name
+from facloc.records import record
 
 HEAD_ROWS = 100
 _NAMES_TO_WEIGH = 200  # Enough to tell a header from a title in a matrix of any width.
@@ -18,7 +18,7 @@ _POINT = re.compile(r"(SRID=\d+;\s*)?POINT\s*[ZM]*\s*\(|[(\[]?[-−]?\d+\.\d+\s*
 Row = Sequence[str]
 
 
-@dataclass(frozen=True)
+@record
 class Expected:
     """What the meaning of a table tells its format."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import SupportsInt
 
 import numpy as np
@@ -14,6 +14,7 @@ from facloc.arrays import Floats, Ints, Mask
 from facloc.errors import InputError, inert, listing, quoted, suggestion
 from facloc.read.cells import numbers
 from facloc.read.cells.vocabulary import ADDRESS_PARTS, ROLES, plain_name
+from facloc.records import record
 
 _REPEAT = re.compile("\x00+$")  # Marks the second and later columns of one name.
 _UNIT_WORD = re.compile(r"[(\[].*[)\]]|k?m|mi|t|kg|deg(rees)?|°|units?|tons?|tonnes?|-|", re.IGNORECASE)
@@ -25,7 +26,7 @@ UNCOMPUTED = "#UNCOMPUTED"  # Stands for a formula that was saved without its va
 LARGEST_VALUE = 1e30
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     """Columns hold text or numbers. `rows` are the row numbers that the user sees in the file.
 

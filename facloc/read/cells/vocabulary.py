@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
+
+from facloc.records import record
 
 
 @lru_cache(maxsize=4096)
@@ -29,7 +30,7 @@ def terms(spaced: str) -> tuple[str, ...]:
     return tuple(spaced.replace("_", "").split())
 
 
-@dataclass(frozen=True)
+@record
 class Role:
     """How the column for one purpose is known. Every entry is a plain name."""
 

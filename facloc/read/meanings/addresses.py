@@ -1,7 +1,7 @@
 """Rows that give a postcode or a town in place of coordinates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,7 @@ from facloc.read.cells.table import Table, shown
 from facloc.read.cells.vocabulary import ADDRESS_PARTS, plain_name
 from facloc.read.meanings.coordinates import Located
 from facloc.read.meanings.faults import Fault
+from facloc.records import record
 from facloc.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _CHOICES_NAMED = 6
 _PLACEHOLDER = r"^(?i:none|null|nan|#?n/a|unknown|tbd|various|other|online)$"  # Some are towns too.
 
 
-@dataclass(frozen=True)
+@record
 class Addressed:
     """How the rows were placed: each has a `Verdict`, or 0 if it had coordinates."""
 

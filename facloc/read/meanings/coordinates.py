@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from facloc.read.cells.numbers import tidied
 from facloc.read.cells.projections import is_projected
 from facloc.read.cells.table import Table, finite, shown
 from facloc.read.meanings.faults import Fault, not_numbers
+from facloc.records import record
 
 AXES = ("x", "y", "lat", "lon")
 _PART = r"\d+(?:[.,]\d+)?"
@@ -30,7 +30,7 @@ _SPACED_PAIR = rf"^\s*({_HALF}[NS]|[-+]?\d+\.\d+)\s+({_HALF}[EW]|[-+]?\d+\.\d+)\
 _ONE_NUMBER = r"^\s*[-+−]?(\d+,\d+|\d{1,3}(\.\d{3})+,\d+|\d{1,3},\d{3}\.\d+)\s*$"
 
 
-@dataclass(frozen=True)
+@record
 class Located:
     """`values` is (2, rows): x and y, or latitude and longitude."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from facloc.read.meanings.ids import find_id, ids_of, misspelt_pair
 from facloc.read.meanings.lookup import are_all_known, looked_up, refuse_bare_list
 from facloc.read.meanings.sites import SiteTable, numeric_columns
 from facloc.read.meanings.totals import totals_rows
+from facloc.records import record
 from facloc.settings import TOWN_SIZE, Origin, Settings
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ _INLINE_KEYS = {name for role in (*AXES, *ADDRESS_PARTS, "id", *OWN) for name in
 _NO_BEARING = {*terms("k near sites utilisation town_distance in_water"), *ROLES["demand"].names}
 
 
-@dataclass(frozen=True)
+@record
 class PlaceReader:
     """Reads facilities in the terms of the sites: the same geometry, and the scenario's defaults."""
 

@@ -1,17 +1,16 @@
 """Rows that would skew the answer: refuse them by name, or leave them out and say so."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats, Mask
 from facloc.errors import amount, counted, listing, quoted
 from facloc.read.cells.table import UNCOMPUTED, Table, shown
+from facloc.records import record
 
 _UNCOMPUTED_FIX = "That is a formula with no saved value; open the workbook in a spreadsheet and save it"
 
 
-@dataclass(frozen=True)
+@record
 class Fault:
     rows: Mask
     what: str

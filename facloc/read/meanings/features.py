@@ -1,7 +1,6 @@
 """A numeric table for `cluster`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,10 +12,11 @@ from facloc.read.formats.sources import read_table
 from facloc.read.meanings.faults import not_numbers, usable_rows
 from facloc.read.meanings.ids import find_id
 from facloc.read.meanings.totals import totals_rows
+from facloc.records import record
 from facloc.settings import ClusterSettings, Origin
 
 
-@dataclass(frozen=True)
+@record
 class Features:
     """`values` is (columns, rows) for the `kept` rows of the whole `table`."""
 

@@ -1,17 +1,16 @@
 """Whether columns called x and y may really be longitude and latitude."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats
+from facloc.records import record
 
 _SAMPLE_POINTS = 5000
 _OFFSET = 0.25  # A made-up square starts at the origin; a real region lies at least this share of its size away.
 _COINCIDENCE = 0.001  # At most about one made-up square in 500 is then taken for a region.
 
 
-@dataclass(frozen=True)
+@record
 class Likeness:
     flags: str  # Those that would name the columns as degrees.
     is_strong: bool  # False where a few made-up points could as well have fallen so.

@@ -1,7 +1,5 @@
 """The sites' other columns: their own rates, the facility that serves them today, and their groups."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
@@ -11,12 +9,13 @@ from facloc.model.places import Places
 from facloc.read.cells.table import Table, shown
 from facloc.read.meanings.faults import Fault, negatives, usable_rows
 from facloc.read.meanings.ids import essence, ids_of
+from facloc.records import record
 
 MOST_GROUPS = 1000
 _NO_GROUP = "(blank)"
 
 
-@dataclass(frozen=True)
+@record
 class Grouping:
     names: list[str]
     of_site: Ints

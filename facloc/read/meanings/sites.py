@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ from facloc.read.meanings.flat_or_degrees import likeness_to_degrees
 from facloc.read.meanings.ids import find_id, ids_of, numbering_column
 from facloc.read.meanings.site_columns import rate_faults, tariff_of
 from facloc.read.meanings.totals import totals_rows
+from facloc.records import record
 from facloc.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ _SEARCHED_COLUMNS = 200  # A table that is wider than this is a matrix.
 _COST_WORDS = {"cost", "rate", "charge", "freight", "tariff", "handling"}
 
 
-@dataclass(frozen=True)
+@record
 class SiteTable:
     sites: Sites
     globe: bool

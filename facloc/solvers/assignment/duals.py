@@ -3,11 +3,10 @@
 The dual is smoothed with an entropy term, as in Cuturi's optimal transport (2013), and climbed by Newton steps.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats, Mask
+from facloc.records import record
 from facloc.solvers.cost_matrix import CostMatrix
 from facloc.solvers.effort import Step, Work
 
@@ -25,7 +24,7 @@ _LEAST_EXPONENT = -60  # Below it, subnormal numbers would slow the products.
 _APPRAISING, _PRICING = Step(60_000, 8), Step(70_000, 5)
 
 
-@dataclass(frozen=True)
+@record
 class Appraisal:
     """How good a set of open places is if sites may be split.
 

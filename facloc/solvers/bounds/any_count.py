@@ -1,6 +1,6 @@
 """What networks of every size must cost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from facloc.model.objectives import DISTANCE
 from facloc.model.problem import Problem, Rules
 from facloc.model.proofs import LowerBound
 from facloc.model.solution import Solution
+from facloc.records import record
 from facloc.solvers.bounds.anywhere import MOST_PAIRS
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.discrete.selection import EXACT_ROUTES
@@ -19,7 +20,7 @@ from facloc.solvers.milp import solve_exactly
 _NODES = 2000
 
 
-@dataclass(frozen=True)
+@record
 class AnyCount:
     """A bound on the total cost, and the network that looks cheapest."""
 

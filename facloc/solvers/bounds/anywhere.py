@@ -1,7 +1,5 @@
 """The Lagrangian bound for placement anywhere: dual ascent finds prices, and a spatial search certifies them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats, Ints, blocks, smallest, union
@@ -9,6 +7,7 @@ from facloc.model import cost_model
 from facloc.model.places import UNLISTED, Places
 from facloc.model.problem import Problem, places_at
 from facloc.model.proofs import LowerBound, Proof
+from facloc.records import record
 from facloc.solvers.bounds.dual_ascent import DualAscent, Incumbent, closable_gains
 from facloc.solvers.bounds.spatial_search import Gain, certify
 from facloc.solvers.discrete.lagrangian import lagrangian_bound
@@ -33,7 +32,7 @@ _COORDINATE_ERROR = 1e-15
 _ROWS_AT_ONCE = 1 << 16
 
 
-@dataclass(frozen=True)
+@record
 class Favourites:
     """Where a gap remains: the points that the prices favour, the given new centres first, and their sites."""
 

@@ -5,7 +5,7 @@ makes the bound true, and its peaks join the pool. A box reaches every site that
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -17,6 +17,7 @@ from facloc.model.objectives import SLACK
 from facloc.model.places import UNLISTED, Places
 from facloc.model.problem import Problem
 from facloc.model.proofs import LowerBound, Proof
+from facloc.records import record
 from facloc.solvers.bounds.spatial_search import Gain, certify, least_chords, tangent_costs
 from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
 from facloc.solvers.effort import Step, Work
@@ -144,7 +145,7 @@ def _radii(corners: Floats) -> Floats:
     return np.sqrt(squared_norm(corners).max(axis=0))
 
 
-@dataclass(frozen=True)
+@record
 class _ConstrainedGain(Gain):
     market: Market
     relaxation: RelaxationAnywhere

@@ -5,11 +5,10 @@ softened version of it against a pool of rival places, and the rivals climb thei
 A closable facility is one more rival, which can be chosen only once.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats, Ints, blocks, draw, smallest, sums_by, union
+from facloc.records import record
 from facloc.solvers.effort import Step, Work
 from facloc.spatial.geometry import squared_chords
 from facloc.spatial.points import WeightedPoints
@@ -29,7 +28,7 @@ _RESELECT_EVERY, _CONTENDING, _LEAST_EXPONENT = 8, 25, -30  # Steps, and tempera
 _COSTING, _CLIMBING, _SELECTING, _STEPPING = Step(30_000, 2), Step(50_000, 3), Step(0, 1), Step(25_000, 0.6)
 
 
-@dataclass(frozen=True)
+@record
 class Incumbent:
     """The network to be proven, as the sites see it. All costs are per unit of weight."""
 

@@ -7,12 +7,13 @@ costs the gain is convex, and so is greatest at a corner. docs/methods.md has th
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from facloc.arrays import BLOCK, TINY, Floats, Mask, blocks, smallest
+from facloc.records import record
 from facloc.solvers.effort import Step, Work
 from facloc.spatial.geometry import Geometry, squared_norm
 from facloc.spatial.points import WeightedPoints
@@ -27,14 +28,14 @@ _MOST_PEAKS = 2000
 _THINNING, _BOUNDING = Step(40_000, 12), Step(100_000, 6)
 
 
-@dataclass(frozen=True)
+@record
 class Certificate:
     most: float  # No place gains more.
     peaks: Floats  # The places seen that gain most.
     heights: Floats  # Their gains.
 
 
-@dataclass(frozen=True)
+@record
 class Gain:
     """What a place gains from the sites, at prices for a unit of their weight."""
 

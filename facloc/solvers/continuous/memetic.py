@@ -4,12 +4,12 @@ Children come from crossover, from moving one site, or from breathing: adding ce
 others (Fritzke, 2020). Hundreds of centres are searched by regions, as in Taillard's POPMUSIC.
 """
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from facloc.arrays import Floats, smallest
+from facloc.records import record
 from facloc.solvers.continuous.lloyd import lloyd
 from facloc.solvers.continuous.operators import add_centres, crossover, kmeans_plus_plus, remove_centres, transfer_site
 from facloc.solvers.effort import Step, Work, round_work
@@ -38,7 +38,7 @@ _LEAST_REGION_BUDGET = 3e7
 _FINDING_A_REGION = Step(0, 5)
 
 
-@dataclass(frozen=True)
+@record
 class Population:
     """Placements, (dimensions, members, k), cheapest first."""
 

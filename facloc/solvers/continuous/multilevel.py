@@ -14,7 +14,7 @@ from facloc.spatial.priced import PricedPoints
 
 _MANY_CENTRES = 128
 _SMOOTH_ROWS = 50_000  # From here, cells smooth away the lone sites that make small inputs treacherous.
-_BASE_BUDGET, _BASE_BUDGET_IF_SMOOTH = 4e7, 1.2e7
+_BASE_BUDGET, _BASE_BUDGET_ON_SAMPLES = 4e7, 1.2e7  # On the cells of many rows, it finds nothing more.
 # Per squared count. Dozens of centres are the hardest for their size, and hundreds go region by region.
 _BUDGET_FOR_DOZENS, _MOST_FOR_DOZENS, _BUDGET_FOR_HUNDREDS, _MOST_AT_NORMAL = 3e5, 5e8, 5e4, 8e9
 _LEAST_BUDGET, _MOST_BUDGET = 7e6, 3e10
@@ -75,7 +75,7 @@ def best_with_starts(coresets: Coresets, found: Floats, starts: list[Floats], fi
 
 def _budget(coresets: Coresets, movable: int, work: Work) -> float:
     smooth = len(coresets.rows) > _SMOOTH_ROWS
-    base = _BASE_BUDGET_IF_SMOOTH if smooth else _BASE_BUDGET
+    base = _BASE_BUDGET if not smooth else 0 if coresets.gridded else _BASE_BUDGET_ON_SAMPLES
     for_dozens = base + _BUDGET_FOR_DOZENS * movable**2
     for_hundreds = max(_MOST_FOR_DOZENS, _BUDGET_FOR_HUNDREDS * movable**2)
     dimension_factor = np.clip(len(coresets.rows.points) / _USUAL_DIMENSIONS, 1, _MOST_DIMENSION_FACTOR)

@@ -13,8 +13,9 @@ from facloc.spatial.priced import PricedPoints
 
 _HALVINGS = 3
 _TINY = 1e-150  # Small enough to stand for zero, and large enough to divide a weight by.
-# From timings: a product with memberships costs as much as this many bincounts, and one more for so many centres.
-_LEAST_PRODUCT_ROWS, _CENTRES_PER_BINCOUNT = 4, 4
+_CENTRES_PER_SUM = 2  # From timings: the memberships of so many centres cost as much as one sum by label.
+_MEMBERSHIPS_AT_ONCE = 1 << 15
+_MOST_IN_A_BYTE = 256  # Up to here, the groups of one placement differ in their last byte.
 
 
 def centre_step(sites: WeightedPoints, centres: Floats, labels: Ints, chords: Floats) -> tuple[Floats, Floats]:
@@ -46,17 +47,20 @@ def _mean_step(sites: WeightedPoints, centres: Floats, flat: Ints, pull: Floats)
 
 
 def _group_sums(sites: WeightedPoints, flat: Ints, pull: Floats, groups: int) -> Floats:
-    rows = sites.moments if pull is sites.weights else [*(axis * pull for axis in sites.points), pull]
-    k = groups // len(flat)
-    if pull is sites.weights and len(rows) > _LEAST_PRODUCT_ROWS + k / _CENTRES_PER_BINCOUNT:
-        # With many columns, one product with a table of memberships beats a bincount for each.
-        sums = np.zeros((len(rows), groups))
-        names = np.arange(groups).reshape(-1, k, 1)
-        for part in blocks(len(sites), groups):
-            sums += sites.moments[:, part] @ (flat[:, None, part] == names).reshape(groups, -1).T.astype(float)
-        return sums
-    index = flat.ravel()
-    return np.array([sums_by(index, np.broadcast_to(row, flat.shape).ravel(), groups) for row in rows])
+    """Rows (pull × x, pull), summed over each group."""
+    k, is_fixed = groups // len(flat), pull is sites.weights
+    if k > min(_CENTRES_PER_SUM * (len(sites.points) + 1), _MOST_IN_A_BYTE):
+        rows = sites.moments if is_fixed else [*(axis * pull for axis in sites.points), pull]
+        return np.array([sums_by(flat.ravel(), np.broadcast_to(row, flat.shape).ravel(), groups) for row in rows])
+    # For few centres, one product with a table of memberships beats a sum for each row.
+    labels, names = flat.astype(np.uint8)[:, None], np.arange(groups).astype(np.uint8).reshape(-1, k, 1)
+    sums, rows = np.zeros((groups, len(sites.points) + 1)), sites.moments if is_fixed else sites.homogeneous
+    for part in blocks(len(sites), groups, _MEMBERSHIPS_AT_ONCE):
+        members = (labels[..., part] == names).astype(float)
+        if not is_fixed:
+            members *= pull[..., None, part]
+        sums += members.reshape(groups, -1) @ rows[:, part].T
+    return sums.T
 
 
 def _median_step(sites: WeightedPoints, weights: Floats, centres: Floats, flat: Ints, chords: Floats) -> Floats:

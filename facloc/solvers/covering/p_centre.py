@@ -5,7 +5,7 @@ Each radius is tried on a small set of critical sites, which grows by the sites 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from facloc.model.objectives import ANY_ROUTE, SLACK
 from facloc.model.places import Places
 from facloc.model.problem import Problem, Rules
 from facloc.model.proofs import LowerBound, NoCover
+from facloc.records import record
 from facloc.solvers.continuous.memetic import memetic_search
 from facloc.solvers.covering.min_circle import farthest_in_groups, tighten
 from facloc.solvers.covering.set_cover import circle_points, cover, crossings_suffice, undominated
@@ -35,7 +36,7 @@ _MANY_ROWS, _EDGE, _MOST_EDGE_ROWS = 20_000, 0.8, 50_000  # The edge starts at t
 _MEASURING, _ASSIGNING, _ASSIGNING_PASSES = Step(0, 4), Step(0, 1), 20
 
 
-@dataclass(frozen=True)
+@record
 class Reach:
     """Facilities whose longest distance is `longest`; no k facilities do better than `bound`."""
 

@@ -4,11 +4,10 @@ For any prices p, every choice of places costs at least sum(p) plus, for each op
 reduced cost: its opening cost less its gain, the sum of max(0, p - cost). Capacities and shares are left out.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import TINY, Floats, blocks, two_least
+from facloc.records import record
 from facloc.solvers.cost_matrix import ROUNDING
 from facloc.solvers.effort import Step, Work
 
@@ -24,7 +23,7 @@ _LEAST_RISE = 1e-7
 _SUBGRADIENT_STEP = Step(50_000, 0.7)
 
 
-@dataclass(frozen=True)
+@record
 class Relaxation:
     bound: float
     prices: Floats

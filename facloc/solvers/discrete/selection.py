@@ -1,13 +1,14 @@
 """Choosing k places from one cost matrix: interchange first, then whatever exact method the size allows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from facloc.arrays import Ints
 from facloc.model.proofs import Exhausted, LowerBound, Proof
+from facloc.records import record
 from facloc.solvers.assignment.duals import appraise
 from facloc.solvers.cost_matrix import CostMatrix
 from facloc.solvers.discrete.branch_and_bound import BranchAndBound
@@ -33,7 +34,7 @@ _NEARLY_KEPT = 0.005  # Prices may not clear for a network that only just keeps 
 _NEARLY_THE_CEILING = 0.99  # Only a forbidden route can cost as much.
 
 
-@dataclass(frozen=True)
+@record
 class Choice:
     """`finalists` are sets of places, most promising first. A bound is in the matrix's units."""
 

@@ -1,7 +1,7 @@
 """Pattern search (after Hooke and Jeeves, 1961): small moves of many facilities at once, judged by prices."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from facloc.model import cost_model
 from facloc.model.objectives import SLACK
 from facloc.model.places import Places
 from facloc.model.problem import Problem
+from facloc.records import record
 from facloc.solvers.assignment.duals import Appraisal, appraise, priced
 from facloc.solvers.continuous.weber import centre_step
 from facloc.solvers.cost_matrix import CostMatrix, cost_matrix_of
@@ -39,7 +40,7 @@ class Descent(NamedTuple):
     last_stride: float
 
 
-@dataclass(frozen=True)
+@record
 class Layout:
     """Facilities, the forced ones first, appraised on some set of sites."""
 

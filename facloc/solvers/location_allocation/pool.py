@@ -1,13 +1,12 @@
 """Placement anywhere as a choice among likely points, which gives the local search its starts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from facloc.arrays import Floats, draw
 from facloc.model.places import Places
 from facloc.model.problem import Problem
 from facloc.model.proofs import LowerBound, Proof
+from facloc.records import record
 from facloc.solvers.cost_matrix import cost_matrix_of
 from facloc.solvers.covering.set_cover import circle_points, crossings_suffice
 from facloc.solvers.discrete.selection import Choice, choose, choose_and_prove
@@ -20,7 +19,7 @@ MOST_POOLED = 16  # With more facilities, swaps under capacities cost more than 
 _PROOF_BUDGET = 1e9
 
 
-@dataclass(frozen=True)
+@record
 class Pooled:
     points: Floats
     choices: list[Places]

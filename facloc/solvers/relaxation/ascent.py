@@ -5,13 +5,14 @@ leaves a knapsack for each place (Klincewicz and Luss, 1986). Prices climb by Ne
 the choice of places softened by a temperature that falls. That choice also shows where facilities belong.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from facloc.arrays import Floats, Ints, Mask, smallest
 from facloc.model.objectives import SLACK
+from facloc.records import record
 from facloc.solvers.cost_matrix import ROUNDING, CostMatrix
 from facloc.solvers.effort import Step, Work
 from facloc.solvers.relaxation import knapsacks
@@ -50,7 +51,7 @@ class CountLimit(NamedTuple):
     limit: float
 
 
-@dataclass(frozen=True)
+@record
 class Dual:
     """`prices` has one entry for each site, then the values of all uncovered demand, the budget and each count."""
 

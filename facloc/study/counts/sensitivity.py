@@ -8,7 +8,7 @@ least total is concave in the value, a rival that loses at both ends of a stretc
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Protocol
 
@@ -19,6 +19,7 @@ from facloc.model import cost_model
 from facloc.model.places import Places
 from facloc.model.problem import Problem
 from facloc.model.solution import Solution, Traffic
+from facloc.records import record
 from facloc.results.result import Range
 from facloc.solvers.assignment.cheapest import assignment_of
 from facloc.study.counts.scouting import is_solved_inexactly
@@ -33,7 +34,7 @@ _RISING_STEPS, _FALLING_STEPS, _BISECTIONS = 90, 21, 50
 _LOWEST, _HIGHEST = 1e-9, 1e10  # The ends of the search, as multiples of the present value.
 
 
-@dataclass(frozen=True)
+@record
 class Probe:
     """The study at other prices, and the networks seen so far that are cheapest there, by count and best first."""
 
@@ -46,7 +47,7 @@ class Probe:
 SolveAgain = Callable[[Probe], Iterable[Solution]]
 
 
-@dataclass(frozen=True)
+@record
 class _Network:
     facilities: Places  # At the study's own prices.
     traffic: Traffic

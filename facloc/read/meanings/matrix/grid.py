@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from facloc.arrays import Floats, Ints
 from facloc.read.cells.table import Table
+from facloc.records import record
 from facloc.values import MOST_PAIRS
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """Distances by the matrix's own ids, which may be more or fewer than the study's."""
 
@@ -25,7 +24,7 @@ class Grid:
     margins: Table | None = None  # The facilities' own figures, with a row for each.
 
 
-@dataclass(frozen=True)
+@record
 class Fit:
     found: int  # Sites among the labels.
     missing: int  # Sites that are not.

@@ -1,7 +1,5 @@
 """The cells of a matrix: a number, a duration, no route, or a mistake."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
@@ -10,11 +8,12 @@ from facloc.errors import quoted
 from facloc.read.cells.durations import TWO_PART_CLOCK, minutes_in
 from facloc.read.cells.table import LARGEST_VALUE, Table, finite, shown
 from facloc.read.meanings.faults import Fault, blank_cells, usable_rows
+from facloc.records import record
 
 _NO_ROUTE = ["", "-", "--", "–", "—", "inf", "infinity", "∞", "na", "n/a", "nan", "null", "<null>", "none"]
 
 
-@dataclass(frozen=True)
+@record
 class Lengths:
     table: Table  # Without its filler rows.
     values: Floats  # (rows, columns); inf is no route.

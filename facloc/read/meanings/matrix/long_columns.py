@@ -1,7 +1,7 @@
 """Whether a matrix has a row per pair, and which columns then hold the site, the facility and the distance."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
@@ -11,6 +11,7 @@ from facloc.read.cells.vocabulary import NAMES, ROLES, is_identifier, name_words
 from facloc.read.meanings.ids import ids_of
 from facloc.read.meanings.matrix import names
 from facloc.read.meanings.matrix.grid import Fit
+from facloc.records import record
 from facloc.settings import Settings
 
 MOST_LONG_COLUMNS = 30  # Routing tools write about a dozen.
@@ -18,7 +19,7 @@ _SAMPLE_ROWS = 100_000
 _ARCGIS_LINE = " - "
 
 
-@dataclass(frozen=True)
+@record
 class LongColumns:
     site: str
     facility: str

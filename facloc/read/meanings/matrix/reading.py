@@ -1,7 +1,7 @@
 """From the `distances` setting to a row of distances for each site of the study."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -24,10 +24,11 @@ from facloc.read.meanings.matrix.long import read_long
 from facloc.read.meanings.matrix.long_columns import MOST_LONG_COLUMNS, long_columns, with_line_names_split
 from facloc.read.meanings.matrix.wide import read_wide
 from facloc.read.meanings.sites import SiteTable, is_also_matrix
+from facloc.records import record
 from facloc.settings import Settings
 
 
-@dataclass(frozen=True)
+@record
 class Matrix:
     label: str
     facility_ids: list[str]
