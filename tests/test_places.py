@@ -56,6 +56,7 @@ def kilometres_off(coordinates, expected):
             ({"city": name}, NASHVILLE)
             for name in ("Nashville, TN", "Nashville TN", "Nashville, Tennessee, USA", "Nashville")
         ),
+        ({"zip": "67210", "city": "McConnell AFB", "state": "KS"}, (37.64, -97.26)),
         ({"city": "Cologne"}, (50.94, 6.96)),
         ({"city": "Miami", "state": "Okla.", "country": "US"}, (36.87, -94.88)),
         ({"city": "Frankfurt (Oder)", "country": "DE"}, (52.35, 14.55)),

@@ -14,7 +14,7 @@ _TRAILING_CODE = r"^(.*\p{Ll}\.?)\s+([A-Z]{2,3})$"
 
 def parsed(addresses: pl.DataFrame) -> pl.DataFrame:
     """The compared forms: `code`, `spelling`, `area_spelling` and `iso`. A city may hold 'Nashville, TN, USA'."""
-    city = pl.col("city").str.replace(_TRAILING_CODE, "$1,$2").str.replace_all(r",\s*,", ",").str.splitn(",", 3).struct
+    city = _with_code_apart(pl.col("city")).str.replace_all(r",\s*,", ",").str.splitn(",", 3).struct
     prefix, code = prefix_and_code(pl.col("postcode"))
     forms = addresses.with_row_index("address").with_columns(
         code=code,
@@ -38,6 +38,13 @@ def parsed(addresses: pl.DataFrame) -> pl.DataFrame:
         area_as_country=pl.when("is_typed_area").then(iso(pl.col("area_spelling"))),
         has_unknown_country=pl.col("land").is_not_null() & iso(pl.col("land")).is_null(),
     )
+
+
+def _with_code_apart(city: pl.Expr) -> pl.Expr:
+    """'Nashville TN' ends in a region, and 'Edwards AFB' does not."""
+    code = city.str.extract(_TRAILING_CODE, 2).str.to_lowercase()
+    is_code = code.is_in(tables.regions()["area_spelling"].implode()) | code.is_in(list(tables.countries()))
+    return pl.when(is_code).then(city.str.replace(_TRAILING_CODE, "$1,$2")).otherwise(city)
 
 
 def _spellings(names: list[str]) -> list[str | None]:
