@@ -76,12 +76,17 @@ class WeightedPoints:
 
     def quickest(self, cost: float) -> Self:
         """The same points in float32, if that resolves the distances of a placement of this cost."""
-        total = self.weights.sum()
-        reach = np.sqrt(self.lifted[-1].astype(float))
-        spread = self.weights @ reach**self.power / total
-        in_range = 1 / _FLOAT32_RANGE < reach.max() < _FLOAT32_RANGE
-        resolves_trips = spread < _FLOAT32_SPREAD**self.power * cost / total
-        return replace(self, single=True) if in_range and resolves_trips else self
+        return self._in_single if self._spread < _FLOAT32_SPREAD**self.power * cost else self
+
+    @cached_property
+    def _spread(self) -> float:
+        """The cost of serving every point from the origin, or infinity where float32 cannot hold the squares."""
+        reach = np.sqrt(squared_norm(self.points - self.origin))
+        return float(self.weights @ reach**self.power) if 1 / _FLOAT32_RANGE < reach.max() < _FLOAT32_RANGE else np.inf
+
+    @cached_property
+    def _in_single(self) -> Self:
+        return replace(self, single=True)
 
     def unit_cost(self, squared_chord: Floats) -> Floats:
         if self.power == 1:

@@ -32,7 +32,7 @@ class BranchAndBound:
     def __init__(self, matrix: CostMatrix, chosen: Ints, work: Work, improve: Callable[[Ints], Ints]) -> None:
         self.matrix, self.work, self.improve = matrix, work, improve
         self.k, self.best, self.cost = len(chosen), chosen, np.inf
-        is_whole = not (matrix.opening % 1).any() and not (matrix.cost[matrix.allowed] % 1).any()
+        is_whole = not (matrix.opening % 1).any() and not (matrix.allowed & (matrix.cost != matrix.cost.round())).any()
         self.is_whole = is_whole and matrix.ceiling < _LARGEST_WHOLE_COST
         self._least_pruned = np.inf
         self.offer(chosen)

@@ -6,7 +6,7 @@ reduced cost: its opening cost less its gain, the sum of max(0, p - cost). Capac
 
 import numpy as np
 
-from facloc.arrays import TINY, Floats, blocks, two_least
+from facloc.arrays import TINY, Floats, Ints, blocks, two_least
 from facloc.records import record
 from facloc.solvers.cost_matrix import ROUNDING
 from facloc.solvers.effort import Step, Work
@@ -20,6 +20,7 @@ _LEAST_BOLDNESS = 1e-4
 _HALVINGS = 25  # The steps are enough for about so many.
 _LEAST_IDLE_STEPS = 4
 _LEAST_RISE = 1e-7
+_SITES_AT_ONCE = 1 << 14  # Their prices stay in the cache.
 _SUBGRADIENT_STEP = Step(50_000, 0.7)
 
 
@@ -32,10 +33,17 @@ class Relaxation:
 
 
 def gains(costs: Floats, prices: Floats) -> Floats:
-    total = np.empty(len(costs))
-    for part in blocks(len(costs), len(prices)):
-        total[part] = np.minimum(costs[part], prices) @ np.ones(len(prices))
+    total = np.zeros(len(costs))
+    for sites in blocks(len(prices), size=_SITES_AT_ONCE):
+        some, ones = prices[sites], np.ones(sites.stop - sites.start)
+        for places in blocks(len(costs), len(some)):
+            total[places] += np.minimum(costs[places, sites], some) @ ones
     return prices.sum() - total
+
+
+def _times_served(costs: Floats, picked: Ints, prices: Floats) -> Ints:
+    parts = blocks(len(prices), len(picked))
+    return np.concatenate([(costs[picked, part] < prices[part]).sum(axis=0, dtype=np.int32) for part in parts])
 
 
 def lagrangian_bound(paid: float, reduced_costs: Floats) -> float:
@@ -85,7 +93,7 @@ def relax(
         idle += 1
         if idle > most_idle:
             boldness, idle = boldness / 2, 0
-        slope = 1.0 - (costs[picked] < prices).sum(axis=0)
+        slope = 1.0 - _times_served(costs, picked, prices)
         direction = _DEFLECTION * direction + (1 - _DEFLECTION) * slope if step else slope
         direction[(prices >= caps) & (direction > 0)] = 0
         if norm := float((direction * direction) @ step_scale):

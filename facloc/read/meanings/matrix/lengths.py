@@ -23,8 +23,9 @@ class Lengths:
 def read_lengths(table: Table, columns: list[str], id_column: str | None) -> Lengths:
     is_text = np.array([table.frame[column].dtype == pl.String for column in columns])
     texts, numbers = ([c for c, text in zip(columns, is_text, strict=True) if text == kind] for kind in (True, False))
-    values, wrong = np.empty((len(table), len(columns))), np.zeros((len(table), len(columns)), bool)
-    timed, fix = wrong.copy(), "Correct it, or leave it blank for no route"
+    # Column by column, as the table holds them.
+    values, wrong = np.empty((len(columns), len(table))).T, np.zeros((len(columns), len(table)), bool).T
+    timed, fix = np.zeros_like(wrong), "Correct it, or leave it blank for no route"
     if numbers:
         values[:, ~is_text] = table.frame[numbers].to_numpy()
     if texts:
@@ -40,7 +41,8 @@ def read_lengths(table: Table, columns: list[str], id_column: str | None) -> Len
     if id_column is not None:
         faults.append(blank_cells(table, id_column, "the id"))
     keep = usable_rows(table, faults, id_column, None)[0]
-    return Lengths(table.kept(keep), np.where(values <= LARGEST_VALUE, values, np.inf)[keep], bool(timed.any()))
+    values[~(values <= LARGEST_VALUE)] = np.inf
+    return Lengths(table.kept(keep), values if keep.all() else values[keep], bool(timed.any()))
 
 
 def _from_text(cells: pl.Series, numbers: Floats) -> tuple[Floats, Mask, Mask]:
@@ -54,4 +56,4 @@ def _from_text(cells: pl.Series, numbers: Floats) -> tuple[Floats, Mask, Mask]:
 
 def _fault(cells: Mask, columns: list[str], what: str, fix: str) -> Fault:
     column = columns[int(cells.any(axis=0).argmax())]
-    return Fault(cells.sum(axis=1) > 0, f"{what}, first under {quoted(shown(column))},", fix, column)
+    return Fault(cells.any(axis=1), f"{what}, first under {quoted(shown(column))},", fix, column)
