@@ -174,7 +174,7 @@ def large_networks(data):
         ("anywhere, distance", ["--objective", "distance"]),
         ("100 candidates", ["--candidates", WORK / "shortlist.csv"]),
     ):
-        run = facloc(*study, *flags)
+        run = facloc(*study, *flags, repeats=3)  # A first run may have kernels to compile.
         averages = {o["k"]: round(o["avg_distance"], 1) for o in run.options if o["feasible"]}
         say(f"US counties, k = 3-12, {label}", f"{run.seconds:.1f} s", f"average miles {averages}")
     priced = ["--capacity", "4%", "--transport-rate", 0.01, "--plant-cost", 1e7]

@@ -65,7 +65,8 @@ def relax(
     `caps` is each site's cost from places that are open already. It stops on reaching `target`.
     """
     best = Relaxation(-np.inf, prices, opening, opening)
-    usage, direction = np.zeros(len(costs)), np.zeros(len(prices))
+    usage = np.zeros(len(costs))
+    direction: Floats = np.zeros(len(prices))
     prices = np.minimum(prices, caps)
     step_scale = prices + _STEP_FLOOR * prices.mean() + TINY
     boldness, idle = 1.0, 0

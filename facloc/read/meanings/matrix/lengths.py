@@ -56,4 +56,4 @@ def _from_text(cells: pl.Series, numbers: Floats) -> tuple[Floats, Mask, Mask]:
 
 def _fault(cells: Mask, columns: list[str], what: str, fix: str) -> Fault:
     column = columns[int(cells.any(axis=0).argmax())]
-    return Fault(cells.any(axis=1), f"{what}, first under {quoted(shown(column))},", fix, column)
+    return Fault(np.logical_or.reduce(cells, axis=1), f"{what}, first under {quoted(shown(column))},", fix, column)
