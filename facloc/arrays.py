@@ -47,7 +47,8 @@ def draw(scores: Floats, count: int, rng: np.random.Generator) -> Ints:
 def sums_by(labels: Ints, values: Floats, count: int | None = None) -> Floats:
     """The sum of the values under each of `count` labels. By default the largest label is the last."""
     sums = np.zeros(int(labels.max(initial=-1)) + 1 if count is None else count)
-    np.add.at(sums, labels, values.astype(float, copy=False))  # A third quicker than bincount.
+    # A third quicker than bincount, but only for numpy's own float type: an unpickled array has a copy of it.
+    np.add.at(sums, labels, np.asarray(values, float))
     return sums
 
 
