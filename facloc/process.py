@@ -1,7 +1,5 @@
-"""Settings that only the command line and the workers may make, since they belong to the whole process."""
+"""Settings that only the command line may make, since they belong to the whole process."""
 
-import ctypes
-import gc
 import os
 import signal
 import sys
@@ -9,9 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-_GC_THRESHOLD = 1_000_000  # Imports make many objects and no garbage.
-# For glibc's mallopt: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD at the most that it takes, and M_ARENA_MAX.
-_MALLOC_OPTIONS = {-1: 1 << 30, -3: 32 << 20, -8: 1}
+from facloc.memory import tune_memory
 
 
 def _say_nothing() -> None:
@@ -51,14 +47,6 @@ def take_over() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _terminate)
-
-
-def tune_memory() -> None:
-    """Freed arrays are kept for the next ones. Fresh pages for each cost an eighth of the time at a million sites."""
-    gc.set_threshold(_GC_THRESHOLD)
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        for option, value in _MALLOC_OPTIONS.items():
-            mallopt(option, value)
 
 
 def _terminate(number: int, _: object) -> NoReturn:

@@ -10,6 +10,7 @@ from facloc.model.proofs import Infeasibility
 
 LAYERS = [
     "version",
+    "memory",
     "process",
     "errors",
     "records",

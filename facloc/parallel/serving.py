@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import IO, Any
 
+from facloc.memory import tune_memory
 from facloc.parallel.blas import one_blas_thread
 from facloc.parallel.workers import WITHHELD
-from facloc.process import tune_memory
 
 _IDLE_SECONDS = 10  # Long enough for a script's next call, and short enough to give the memory back.
 
