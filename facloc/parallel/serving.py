@@ -25,7 +25,8 @@ def serve() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     tune_memory()
-    import_module("facloc.solvers.extension")
+    for module in ("facloc.solvers.extension", "facloc.parallel.runner"):  # What most jobs need.
+        import_module(module)
     requests: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
     shared: Sequence[object] = ()
