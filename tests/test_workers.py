@@ -97,6 +97,12 @@ def test_without_an_interpreter_to_start_the_caller_does_the_work(monkeypatch):
     assert facloc.solve(WAREHOUSES, k=[3, 4]).option(4).objective_value == pytest.approx(20.666667)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="sizes pipes only on Linux")
+def test_a_worker_starts_where_large_pipes_are_refused(worker, monkeypatch):
+    monkeypatch.setattr(workers, "_PIPE_BYTES", -1)
+    assert ran_in(worker, partial(abs, -1)) == 1
+
+
 def wait_for_company(folder, work):
     """Ends only once two processes have started a job."""
     (folder / str(os.getpid())).touch()

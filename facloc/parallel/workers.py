@@ -77,8 +77,12 @@ class Worker:
                 stderr=subprocess.DEVNULL,
                 env=environment,
                 creationflags=hidden,
-                pipesize=_PIPE_BYTES,
             )
+            if sys.platform == "linux" and self._process.stdin:
+                import fcntl
+
+                # Set apart from starting it, since the system may refuse.
+                fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def prepare(self, shared: Shared) -> bool:
         """Wait until it can take jobs. False if it cannot start, which leaves them to the calling process."""
