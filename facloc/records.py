@@ -1,7 +1,7 @@
 """The decorator for the package's own immutable records."""
 
-from dataclasses import dataclass, field
-from typing import TypeVar, dataclass_transform
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, dataclass_transform
 
 Instance = TypeVar("Instance")
 
@@ -13,4 +13,10 @@ def record(cls: type[Instance]) -> type[Instance]:
     `dataclass(frozen=True)` compiles six methods, which over all classes is a twentieth of a small study's time.
     It is for the classes that users get, and for those that are compared by value.
     """
+    cls.__repr__ = _described  # type: ignore[method-assign]
     return dataclass(eq=False, repr=False)(cls)
+
+
+def _described(instance: Any) -> str:
+    shown = (f"{key.name}={getattr(instance, key.name)!r}" for key in fields(instance) if key.repr)
+    return f"{type(instance).__name__}({', '.join(shown)})"

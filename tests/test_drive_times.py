@@ -4,6 +4,7 @@ import json
 import socket
 import sys
 import time
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -12,6 +13,7 @@ from conftest import EXAMPLES
 from mock_osrm import route, serving, table
 
 import facloc
+from facloc.solvers.effort import EFFORTS
 
 RULES = [
     (),
@@ -142,7 +144,7 @@ def test_a_shortlist_never_loses_to_the_sites_and_claims_nothing_of_other_places
 
 
 def test_many_sites_need_far_fewer_routes_than_their_square(monkeypatch):
-    monkeypatch.setattr("facloc.read.shortlist._ROUTES", {"quick": 2000})
+    monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], road_routes=2000))
     monkeypatch.setattr("facloc.read.shortlist._LEAST_PLACES", 10)
     monkeypatch.setattr("facloc.study.road_search._ROUTES_PER_ROUND", 0)
     with serving() as (address, _):

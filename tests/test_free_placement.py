@@ -6,6 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import facloc
+from facloc.solvers.continuous.weber import centre_step
+from facloc.spatial.geometry import Plane
+from facloc.spatial.points import WeightedPoints
 
 
 def towns(count, seed=0):
@@ -53,6 +56,17 @@ def test_a_heavy_site_is_exactly_its_own_median(seed):
     sites[0, 2] = sites[1:, 2].sum()
     facility = facloc.solve(sites, k=1, objective="distance", effort="quick").option(1).facilities[0]
     assert [facility.x, facility.y] == pytest.approx(sites[0, :2].tolist(), abs=1e-9)
+
+
+@pytest.mark.parametrize(("dimensions", "k"), [(2, 5), (2, 9), (20, 30), (150, 270)])
+def test_every_placement_of_a_batch_steps_to_the_means_of_its_groups(dimensions, k):
+    rng = np.random.default_rng(k)
+    sites = WeightedPoints(rng.normal(size=(dimensions, 900)), rng.uniform(1, 9, 900), Plane())
+    labels = np.array([rng.permutation(900) % k for _ in range(60)])
+    centres = np.zeros((dimensions, len(labels), k))
+    found = centre_step(sites, centres, labels, sites.exact_chords(centres, labels))[0]
+    shares = (labels[:, None] == np.arange(k)[:, None]) * sites.weights
+    np.testing.assert_allclose(found.transpose(1, 2, 0), shares @ sites.points.T / shares.sum(axis=2, keepdims=True))
 
 
 def test_an_answer_does_not_depend_on_the_other_counts():

@@ -9,9 +9,9 @@ from facloc.model.problem import Problem, places_at
 from facloc.read.roads import Roads, on_roads, with_places
 from facloc.roads.router import distinct
 from facloc.settings import Settings
+from facloc.solvers.effort import EFFORTS
 from facloc.spatial.points import farthest_first
 
-_ROUTES = {"quick": 1_000_000, "normal": 6_250_000, "thorough": 25_000_000}  # All pairs of 1,000 to 5,000 sites.
 _LEAST_PLACES, _PLACES_PER_FACILITY = 100, 3
 _OUTLYING_SHARE = 0.3  # Of the places go by distance alone, for a range or the longest trip.
 _REACHING_ROUNDS = 4
@@ -21,7 +21,9 @@ def shortlisted(problem: Problem, roads: Roads, settings: Settings) -> tuple[Pro
     sites = problem.sites.coordinates
     assert sites is not None
     largest = settings.k[-1] if isinstance(settings.k, tuple) else 0
-    count = max(_ROUTES[settings.effort] // len(problem.sites), _LEAST_PLACES, _PLACES_PER_FACILITY * largest)
+    count = max(
+        EFFORTS[settings.effort].road_routes // len(problem.sites), _LEAST_PLACES, _PLACES_PER_FACILITY * largest
+    )
     position = distinct(sites)[1]
     rows = np.sort(np.unique(position, return_index=True)[1])
     if len(rows) > count:

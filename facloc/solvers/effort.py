@@ -41,6 +41,7 @@ class Effort:
     priced_swaps: int = _levels(6, 16, 60)  # Swaps appraised in each step under capacities.
     finalists: int = _levels(2, 4, 12)
     roundings: int = _levels(4, 16, 80)  # Of the Lagrangian relaxation, as starts for annealing.
+    road_routes: int = _levels(1_000_000, 6_250_000, 25_000_000)  # All pairs of 1,000 to 5,000 sites.
 
     # Covering.
     p_centre_starts: int = _levels(2, 6, 24)

@@ -53,9 +53,8 @@ def evaluate_settings(settings: Settings, plans: Any, progress: Progress | None 
     sources = _named(plans)
     study = read_study(settings, progress)
     read = [plan for name, source in sources for plan in _read_plans(study, name, source)]
-    for at, (name, places) in enumerate(read):
-        study, places = admitted(study, places)
-        read[at] = name, places
+    study, routed = admitted(study, [places for _, places in read])
+    read = [(name, places) for (name, _), places in zip(read, routed, strict=True)]
     problem, solver = study.problem, Solver(study, progress)
     if not read:
         raise settings.error("k", "no plan has that many facilities; remove it, or ask for a k that the file holds.")

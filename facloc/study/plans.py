@@ -18,15 +18,15 @@ from facloc.solvers.evaluation import evaluate_with_hint
 from facloc.study.solver import Solver
 
 
-def admitted(study: Study, plan: Places) -> tuple[Study, Places]:
-    """On roads, the study with routes from the plan's unlisted places, and the plan with its rows of the matrix."""
-    roads, is_unlisted = study.reader.roads, plan.index == UNLISTED
-    if roads is None or not is_unlisted.any():
-        return study, plan
-    problem, added = with_places(study.problem, roads, plan[is_unlisted])
-    refuse_unsupplied(problem, added)
-    order = np.argsort(np.argsort(is_unlisted, kind="stable"))
-    return replace(study, problem=problem), (plan[~is_unlisted] + added)[order]
+def admitted(study: Study, plans: Sequence[Places]) -> tuple[Study, list[Places]]:
+    """On roads, the study with routes from the plans' unlisted places, and the plans with their rows of the matrix."""
+    roads, problem, routed = study.reader.roads, study.problem, list(plans)
+    for at, plan in enumerate(plans):
+        if roads is not None and (is_unlisted := plan.index == UNLISTED).any():
+            problem, added = with_places(problem, roads, plan[is_unlisted])
+            refuse_unsupplied(problem, added)
+            routed[at] = (plan[~is_unlisted] + added)[np.argsort(np.argsort(is_unlisted, kind="stable"))]
+    return replace(study, problem=problem), routed
 
 
 def carried_over(
@@ -35,8 +35,7 @@ def carried_over(
     """Networks of one study scored under another's costs and rules, and that study with any routes that they need."""
     jobs = {}
     plans = [completed_plan(target.problem, _as_a_plan(target.problem, network.facilities)) for network in networks]
-    for at, plan in enumerate(plans):
-        target, plans[at] = admitted(target, plan)
+    target, plans = admitted(target, plans)
     has_same_sites = source.problem.sites.ids.equals(target.problem.sites.ids)
     for at, (network, plan) in enumerate(zip(networks, plans, strict=True)):
         flows = _flows_to(target.problem, plan, network) if has_same_sites else None

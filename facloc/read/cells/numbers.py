@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 _NUMBER = re.compile(r"[-+−(]?[$€£]?\d[\d.,' \xa0]*(e[-+]?\d+)?\)?", re.IGNORECASE)
+TWO_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _MARKS = {".": (r"\.", ","), ",": (",", r"\.")}
 # Letters that multiply a number are not units, and may not be dropped.
 _UNIT = r"^[$€£¥]\s*|\s*(?:[$€£¥%]|(?:kg|km|t|m|mi|lb|lbs|tons?|tonnes?|units?|pcs|pallets?|USD|EUR|GBP|m[23]))$"
@@ -41,7 +42,7 @@ def evident_mark(cells: pl.Series) -> str | None:
 
 def two_way(cells: pl.Series) -> pl.Series:
     """Which cells, like 1,250, are one number with a decimal comma and another with a decimal point."""
-    return cells.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$").fill_null(False)
+    return cells.str.contains(f"^{TWO_WAY}$").fill_null(False)
 
 
 def looks_grouped(cells: pl.Series, mark: str) -> bool:

@@ -13,13 +13,12 @@ import polars as pl
 
 from facloc.errors import InputError, quoted
 from facloc.read.cells.headers import HEAD_ROWS, Expected, find_header
-from facloc.read.cells.numbers import looks_numeric
+from facloc.read.cells.numbers import TWO_WAY, looks_numeric
 from facloc.read.cells.table import Table, distinct_names
 
 MOST_COLUMNS = 20_000
 _HEAD_BYTES = 1 << 20
 _SEPARATORS = "\t;|,"
-_TWO_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_delimited(data: bytes, label: str, expected: Expected, decimal: str | None) -> Table:
@@ -108,7 +107,7 @@ def _number_types(
         if re.fullmatch(r"[-\d\n]+", joined, re.ASCII):
             types[name] = pl.Int64
         elif re.fullmatch(rf"[-+\deE{seen}\n]+", joined, re.ASCII) and seen == (mark or seen) != separator:
-            sure = any(cell.count(seen) == 1 and not _TWO_WAY.fullmatch(cell) for cell in cells)
+            sure = any(cell.count(seen) == 1 and not re.fullmatch(TWO_WAY, cell) for cell in cells)
             if sure or decimal:
                 types[name], mark = pl.Float64, seen
     return types, mark

@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from facloc.read.meanings.matrix import Matrix
     from facloc.read.roads import Roads
 
-_INLINE_KEYS = {name for role in (*AXES, *ADDRESS_PARTS, "id", *OWN) for name in ROLES[role].names}
 _NO_BEARING = {*terms("k near sites utilisation town_distance in_water"), *ROLES["demand"].names}
 
 
@@ -52,21 +51,25 @@ class PlaceReader:
     notes: list[str] = field(default_factory=list)
 
     def groups(
-        self, source: Any, origin: Origin, prefix: str, known: Places | None = None, keys: Sequence[str] = OWN
+        self,
+        source: Any,
+        origin: Origin,
+        prefix: str,
+        known: Places | None = None,
+        keys: Sequence[str] = OWN,
+        is_built: bool = False,
     ) -> tuple[Table, dict[int | None, Places]]:
         """The facilities, by the table's k column if it has one. Rows with only an id are looked up in `known`.
 
         `keys` are what a row that is typed into a scenario may have beside its id and coordinates.
         """
         source = _split_ids(source, known, self.sites, self.matrix) if isinstance(source, list) else source
-        return self._grouped(self.table(source, origin, keys), prefix, known)
+        return self._grouped(self.table(source, origin, keys), prefix, known, is_built)
 
     def one_group(self, source: Any, key: str, prefix: str, known: Places | None = None) -> Places:
         is_built = key == "existing"
         keys = [role for role in OWN if is_built or role != "closing_cost"]
-        if isinstance(source, list):
-            source = _split_ids(source, known, self.sites, self.matrix)
-        table, groups = self._grouped(self.table(source, self.settings.origin(key), keys), prefix, known, is_built)
+        table, groups = self.groups(source, self.settings.origin(key), prefix, known, keys, is_built)
         if len(groups) > 1:
             raise table.error(f"it holds the options k = {listing(list(map(str, groups)))}; keep only one of them.")
         self._account_for_unused(table, is_built)
@@ -95,7 +98,7 @@ class PlaceReader:
         axes = ("lat", "lon") if self.sites.globe else ("x", "y")
         expected = Expected(lambda names: numeric_columns(names, given, None))
         table = read_table(source, origin, self.settings, expected, array_names=axes)
-        allowed = {name for role in (*AXES, *ADDRESS_PARTS, "id", *keys) for name in ROLES[role].names}
+        allowed = _known_names(keys)
         strange = [column for column, name in table.names.items() if name not in allowed]
         if table.row_word == "line" and strange:
             address = ADDRESS_PARTS if self.sites.globe else ()
@@ -104,7 +107,7 @@ class PlaceReader:
         return table
 
     def _grouped(
-        self, table: Table, prefix: str, known: Places | None, is_built: bool = False
+        self, table: Table, prefix: str, known: Places | None, is_built: bool
     ) -> tuple[Table, dict[int | None, Places]]:
         located, addressed = self._placed(table, known)
         id_column = self._id_column(table, located, known)
@@ -239,7 +242,7 @@ class PlaceReader:
     def _account_for_unused(self, table: Table, is_built: bool) -> None:
         located = self.located(table)
         used = {*figure_columns(table, self.costs, is_built).values(), *(located.columns.values() if located else [])}
-        expected = _INLINE_KEYS | _NO_BEARING
+        expected = _known_names(OWN) | _NO_BEARING
         unused = [c for c, name in table.names.items() if c not in used and name not in expected]
         unused = [column for column in unused if table.is_numeric(column) and not is_identifier(column)]
         if self.costs.transport_rate is not None or self.costs.budget < np.inf:
@@ -249,6 +252,11 @@ class PlaceReader:
                 f"In {table.label}, {listing([quoted(shown(column)) for column in unused])} had no part in the "
                 f"answer. A facility's own figures go in columns called {listing(OWN)}."
             )
+
+
+def _known_names(figures: Sequence[str]) -> set[str]:
+    """The headers for a facility's id and position, and for these figures."""
+    return {name for role in (*AXES, *ADDRESS_PARTS, "id", *figures) for name in ROLES[role].names}
 
 
 def _split_ids(items: list[Any], known: Places | None, sites: SiteTable, matrix: Matrix | None) -> list[Any]:

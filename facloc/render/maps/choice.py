@@ -1,4 +1,4 @@
-"""Which options get a map."""
+"""Which options get a map, and how much it shows."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -9,6 +9,7 @@ from facloc.arrays import Floats
 from facloc.results.result import Option, Result
 
 MOST_MAPS = 11
+MOST_SPOKES, MOST_RINGS = 400, 100  # Lines from sites to their facilities, and circles around those.
 Item = TypeVar("Item")
 
 

@@ -17,12 +17,13 @@ from facloc.model import cost_model
 from facloc.model.places import Places
 from facloc.model.solution import Assignment
 from facloc.render.maps.basemap import LAYERS, lines_within
+from facloc.render.maps.choice import MOST_RINGS, MOST_SPOKES
 from facloc.render.maps.colours import INK, is_left_out
 from facloc.render.maps.frame import Frame
 from facloc.render.maps.labels import MOST_LABELS, placed_labels
 
 _LINE_COLOURS = {"land": "#a7b1bc", "lakes": "#a7b1bc", "borders": "#a7b1bc", "states": "#dde2e7"}
-_MOST_DOTS, _MOST_SPOKES, _MOST_RINGS = 5000, 400, 100
+_MOST_DOTS = 5000
 _PIXELS, _LINE_POINTS = 330, 700  # Across the map.
 _FULL_SIZE_MARKERS, _MARKER_RADIUS, _FONT_SIZE, _LONGEST_LABEL = 20, 6.5, 8, 18
 
@@ -120,7 +121,7 @@ class Atlas(Frame):
             axes.imshow(picture, extent=extent, origin="lower", aspect=self.stretch, interpolation="nearest", zorder=2)
             return
         sites = self.sites[:, served.site]
-        if len(demand) <= _MOST_SPOKES:
+        if len(demand) <= MOST_SPOKES:
             spokes = np.stack([sites.T, places[:, facility].T], axis=1)[~is_out]
             axes.add_collection(LineCollection(list(spokes), colors=colours[facility[~is_out]], lw=0.6, alpha=0.4))
         usual = float(np.clip(2500 / len(demand), 2, 34))
@@ -137,7 +138,7 @@ class Atlas(Frame):
     def _circles(self, axes: Axes, coordinates: Floats, colours: Floats) -> None:
         rules = self.problem.rules
         for radius, dashes in ((rules.max_distance, "--"), (rules.service_distance, ":")):
-            if radius < np.inf and not self.problem.on_matrix and len(colours) <= _MOST_RINGS:
+            if radius < np.inf and not self.problem.on_matrix and len(colours) <= MOST_RINGS:
                 for place, colour in zip(coordinates.T, colours, strict=True):
                     x, y = self.ring(place, radius)
                     axes.plot(x, y, dashes, color=colour, linewidth=0.9, zorder=4)

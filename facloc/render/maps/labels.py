@@ -11,6 +11,9 @@ MOST_LABELS = 60
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)], float)
 _REACHES = (1.2, 3.0, 5.0, 7.5)  # In marker radii. Beyond the first, a line leads to the label.
 _PADDING = 0.15  # In marker radii.
+_CLEARANCE = 1.1  # Any other marker is this many times as far from a label as its own.
+# The report's script places labels again at each zoom, by the same figures.
+LAYOUT = {"directions": _DIRECTIONS.tolist(), "reaches": _REACHES, "padding": _PADDING, "clearance": _CLEARANCE}
 
 
 class Label(NamedTuple):
@@ -33,7 +36,7 @@ def placed_labels(markers: Floats, radius: float, widths: Sequence[float], heigh
         is_free = (gaps.max(axis=2) >= _PADDING * radius).all(axis=1)
         is_free &= ((middles >= half) & (middles <= size - half)).all(axis=1)
         to_markers = np.hypot(*np.maximum(gaps[:, : markers.shape[1]] + radius, 0).T)
-        is_clear = to_markers[marker] * 1.1 < np.delete(to_markers, marker, axis=0).min(axis=0, initial=np.inf)
+        is_clear = to_markers[marker] * _CLEARANCE < np.delete(to_markers, marker, axis=0).min(axis=0, initial=np.inf)
         is_near = np.arange(len(middles)) < len(_DIRECTIONS)
         # A spot that is nearer to another marker is the last resort, and only at the end of a line.
         for is_good in (is_free & is_clear, is_free & ~is_near):

@@ -23,7 +23,7 @@ showOption(first);
 
 function liveMap(svg, data) {
   const MOST_ZOOM = 80, MOST_LABELS = 80, MOST_FOUND = 6, REACH = 14, TAP = 6;  // The last two are pixels.
-  const DIRECTIONS = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [-1, -1], [1, 1], [-1, 1]], REACHES = [1.2, 3, 5, 7.5];
+  const { directions, reaches, padding, clearance } = data.layout;
   const [width, height] = data.size, [left, top, right, bottom] = data.extent;
   const leastZoom = Math.min(width / (right - left), height / (bottom - top));
   const live = byId("live"), tip = byId("tip"), search = byId("search"), found = byId("found");
@@ -66,14 +66,14 @@ function liveMap(svg, data) {
     const boxes = [buttons, ...markers.map(([x, y]) => [x, y, radius, radius])];
     for (const own of markers.length <= MOST_LABELS ? markers.filter(([x, y]) => inView(x, y, 0, 0)) : []) {
       const halfWidth = (ruler.measureText(own[2]).width / 2 + 1) * scale;
-      const spots = REACHES.flatMap((reach, ring) => DIRECTIONS.map(([across, down]) => {
+      const spots = reaches.flatMap((reach, ring) => directions.map(([across, down]) => {
         const anchor = [own[0] + across * reach * radius, own[1] + down * reach * radius];
         return { anchor, isLed: ring > 0, x: anchor[0] + across * halfWidth, y: anchor[1] + down * halfHeight };
       })).filter(({ x, y }) => inView(x, y, halfWidth, halfHeight) && boxes.every(([a, b, w, h]) =>
-        Math.max(Math.abs(x - a) - halfWidth - w, Math.abs(y - b) - halfHeight - h) >= 0.15 * radius));
+        Math.max(Math.abs(x - a) - halfWidth - w, Math.abs(y - b) - halfHeight - h) >= padding * radius));
       const gap = (spot, [x, y]) =>
         Math.hypot(Math.max(Math.abs(spot.x - x) - halfWidth, 0), Math.max(Math.abs(spot.y - y) - halfHeight, 0));
-      const isClear = (spot) => markers.every((other) => other === own || gap(spot, own) * 1.1 < gap(spot, other));
+      const isClear = (spot) => markers.every((other) => other === own || gap(spot, own) * clearance < gap(spot, other));
       const spot = spots.find(isClear) ?? spots.find((spot) => spot.isLed);
       if (!spot) continue;
       boxes.push([spot.x, spot.y, halfWidth, halfHeight]);

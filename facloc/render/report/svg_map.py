@@ -10,9 +10,10 @@ from facloc.arrays import Floats, Ints, smallest
 from facloc.errors import inert
 from facloc.model import cost_model
 from facloc.render.maps.basemap import LAYERS, lines_within
+from facloc.render.maps.choice import MOST_RINGS, MOST_SPOKES
 from facloc.render.maps.colours import colours_by_name, is_left_out
 from facloc.render.maps.frame import Frame
-from facloc.render.maps.labels import MOST_LABELS, placed_labels
+from facloc.render.maps.labels import LAYOUT, MOST_LABELS, placed_labels
 from facloc.render.report.voice import Voice, cut, is_code
 from facloc.results.naming import placed_by_facloc
 from facloc.results.result import Facility, Option
@@ -22,7 +23,7 @@ SCREENS = {"narrow": 340, "middling": 600, "wide": 880}  # The pixels for which 
 FONT_PIXELS, MARKER_PIXELS = 12, 8
 _DOT_PIXELS = (2.5, 4, 6.5, 10)
 _DOT_DEMANDS = (0.5, 2, 8)  # Times the mean.
-_MOST_SPOKES, _MOST_RINGS, _MOST_BASE_POINTS = 400, 100, 50_000
+_MOST_BASE_POINTS = 50_000
 _THINNING_CELLS, _MOST_RANKED = 400, 300_000
 _LONGEST_LABEL, _LONGEST_SITE = 22, 60
 
@@ -155,7 +156,7 @@ class SvgMap:
             for size in np.unique(sizes[hues == hue])[::-1]:
                 steps = np.diff(self.sites[:, dot[is_main & (hues == hue) & (sizes == size)]], prepend=0).T.tolist()
                 dots.append((hue, round(scale * _DOT_PIXELS[size], 1), "".join(f"m{x - 1} {y}h1" for x, y in steps)))
-            if hue and len(demand) <= _MOST_SPOKES:
+            if hue and len(demand) <= MOST_SPOKES:
                 ends = zip(self.sites[:, dot[hues == hue]].T.tolist(), facility[hues == hue], strict=True)
                 spokes[hue] = "".join(f"M{x} {y} {markers[j].x} {markers[j].y}" for (x, y), j in ends)
         drawn = {
@@ -179,7 +180,7 @@ class SvgMap:
     def _rings(self, option: Option) -> list[tuple[str, str]]:
         """The service distance, or else the range, where that is a circle."""
         assert option.solution is not None and option.solution.facilities.coordinates is not None
-        if self.ring_key is None or option.k > _MOST_RINGS:
+        if self.ring_key is None or option.k > MOST_RINGS:
             return []
         radius, places = getattr(self.problem.rules, self.ring_key), option.solution.facilities.coordinates.T
         pairs = zip(option.facilities, places, strict=True)
@@ -201,6 +202,7 @@ class SvgMap:
             "units": inert(self.voice.length(1).removeprefix("1")),
             "font": FONT_PIXELS,
             "radius": MARKER_PIXELS,
+            "layout": LAYOUT,
         }
 
 
