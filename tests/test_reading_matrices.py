@@ -239,3 +239,10 @@ def test_a_wide_matrix_may_have_its_ids_last_or_remarks_beside_it():
     distances = dict(zip(PLANTS, KM.T.tolist(), strict=True))
     assert read(TOWNS, distances | {"site": TOWNS}) == by_facility(PLANTS)
     assert read(TOWNS, {"site": TOWNS} | distances | {"Remarks": ["checked"] * 5}) == by_facility(PLANTS)
+
+
+@pytest.mark.parametrize("ids", IDS)
+def test_the_id_column_of_a_wide_matrix_may_stand_last(write, ids):
+    sites, facilities = IDS[ids]
+    rows = [[*facilities, "id"], *([*map(str, row), site] for row, site in zip(KM, sites, strict=True))]
+    assert read(sites, write("m.csv", "\n".join(map(",".join, rows)))) == by_facility(facilities)

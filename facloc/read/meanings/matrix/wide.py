@@ -44,7 +44,7 @@ def _site_column(table: Table, columns: list[str], site_ids: pl.Series) -> tuple
         after_row_numbers = is_row_number(before) and table.counts_rows(before) and len(table) >= _BEYOND_CHANCE
         if after_row_numbers or _is_label(table, column):
             labels.append(column)
-    labels += [column for column in columns[_LABEL_COLUMNS:][-1:] if table.is_words(column)]
+    labels += [column for column in columns[_LABEL_COLUMNS:][-1:] if _is_label(table, column)]
     fits = {column: Fit.of(ids_of(table, column), site_ids) for column in labels}
     best = max(labels, key=lambda column: (fits[column].found, -fits[column].strays, not is_row_number(column)))
     return best, fits[best]
