@@ -71,9 +71,8 @@ def thorough_records(data):
 def _race(label, path, counts, methods, *flags, repeats=3):
     """The two sides take turns, so that a machine whose speed drifts treats them alike."""
     for method in methods:
-        turns = 1 if method == "sklearn10" else repeats
-        pairs = [(facloc(path, "-k", *counts, *flags, repeats=3), peer(method, path, counts)) for _ in range(turns)]
-        ours, theirs = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[turns // 2]
+        pairs = [(facloc(path, "-k", *counts, *flags, repeats=3), peer(method, path, counts)) for _ in range(repeats)]
+        ours, theirs = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[repeats // 2]
         values = objectives(path, ours)
         change = 100 * (values / objectives(path, theirs) - 1)
         say(
