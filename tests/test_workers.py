@@ -99,7 +99,10 @@ def test_without_an_interpreter_to_start_the_caller_does_the_work(monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="sizes pipes only on Linux")
 def test_a_worker_starts_where_large_pipes_are_refused(worker, monkeypatch):
-    monkeypatch.setattr(workers, "_PIPE_BYTES", -1)
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr("fcntl.fcntl", refuse)
     assert ran_in(worker, partial(abs, -1)) == 1
 
 
