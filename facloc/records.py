@@ -11,7 +11,7 @@ def record(cls: type[Instance]) -> type[Instance]:
     """A dataclass that mypy keeps frozen, and that is equal only to itself.
 
     `dataclass(frozen=True)` compiles six methods, which over all classes is a twentieth of a small study's time.
-    It is for the classes that users get, and for those that are compared by value.
+    Classes that users get, and those that are compared by value, stay frozen dataclasses.
     """
     cls.__repr__ = _described  # type: ignore[method-assign]
     return dataclass(eq=False, repr=False)(cls)

@@ -75,7 +75,8 @@ def best_with_starts(coresets: Coresets, found: Floats, starts: list[Floats], fi
 
 def _budget(coresets: Coresets, movable: int, work: Work) -> float:
     smooth = len(coresets.rows) > _SMOOTH_ROWS
-    base = _BASE_BUDGET if not smooth else 0 if coresets.gridded else _BASE_BUDGET_ON_SAMPLES
+    base_if_smooth = 0 if coresets.gridded else _BASE_BUDGET_ON_SAMPLES
+    base = base_if_smooth if smooth else _BASE_BUDGET
     for_dozens = base + _BUDGET_FOR_DOZENS * movable**2
     for_hundreds = max(_MOST_FOR_DOZENS, _BUDGET_FOR_HUNDREDS * movable**2)
     dimension_factor = np.clip(len(coresets.rows.points) / _USUAL_DIMENSIONS, 1, _MOST_DIMENSION_FACTOR)
